@@ -1,0 +1,1 @@
+"""What a space, a study and a trial are. Imports nothing from the layers above."""

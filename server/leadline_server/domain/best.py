@@ -1,0 +1,37 @@
+"""A study's answer."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from .fields import Model, Params
+
+Interval = tuple[float, float]
+
+
+class Observed(Model):
+    params: Params
+    value: float
+    trial: int
+
+
+class Recommended(Model):
+    params: Params
+    value: float = Field(description="The expected value at `params`.")
+    interval: Interval | None = Field(description="90%; null while there are too few results.")
+    trial: int | None = Field(description="Null for a point that was never tried.")
+
+
+class Gain(Model):
+    over: Literal["baseline", "typical"]
+    value: float = Field(description="Positive when the recommendation is better.")
+    interval: Interval
+    evident: bool = Field(description="Whether the whole interval is above zero.")
+
+
+class Best(Model):
+    recommended: Recommended | None = None
+    observed: Observed | None = None
+    noise: float | None = Field(default=None, description="One result's standard deviation.")
+    gain: Gain | None = None
+    summary: str

@@ -1,0 +1,39 @@
+"""The base of every model, and the field types that they share."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from . import limits
+
+Params = dict[str, Any]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+def spelling(value: Any) -> str:
+    """A value's identity. Python's own equality would take 1, 1.0 and true for one value."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def brief(value: Any, width: int = 120) -> str:
+    """A user's value, short enough for a message."""
+    text = json.dumps(value, ensure_ascii=False, default=repr)
+    return text if len(text) <= width else text[:width] + "..."
+
+
+def _printable(text: str) -> str:
+    if any(character < " " or character == "\x7f" for character in text):
+        raise ValueError("remove the control characters")
+    return text
+
+
+Label = Annotated[
+    str, Field(min_length=1, max_length=limits.NAME_LENGTH), AfterValidator(_printable)
+]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0, le=limits.COUNT)]
+PositiveCount = Annotated[int, Field(ge=1, le=limits.COUNT)]

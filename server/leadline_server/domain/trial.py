@@ -1,0 +1,160 @@
+"""Trials, and what workers say about them."""
+
+import contextlib
+import hashlib
+import math
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from . import limits
+from .fields import Count, Finite, Label, Model, Params, PositiveCount, spelling
+from .study import Status
+
+State = Literal["queued", "running", "complete", "failed", "pruned", "void"]
+
+
+def _spelled_number(value: Any) -> Any:
+    """Strict JSON can carry NaN and the infinities only as strings."""
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            return value if math.isfinite(float(value)) else float(value)
+    return value
+
+
+def _blank_non_finite(metrics: dict[str, float | None]) -> dict[str, float | None]:
+    return {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}
+
+
+def _storable_message(message: str) -> str:
+    """A long traceback is cut and not refused: the failure must be recorded."""
+    half = limits.MESSAGE_LENGTH // 2
+    if len(message) > limits.MESSAGE_LENGTH:
+        message = f"{message[: half - 5]} ... {message[-half:]}"
+    return message.replace("\0", "\ufffd") or "no reason given"
+
+
+NonFinite = Literal["NaN", "Infinity", "-Infinity", "nan", "inf", "-inf"]
+Number = Annotated[
+    float, BeforeValidator(_spelled_number, json_schema_input_type=float | NonFinite)
+]
+Metrics = Annotated[
+    dict[Label, Number | None], Field(max_length=limits.METRICS), AfterValidator(_blank_non_finite)
+]
+
+
+class Outcome(Model):
+    value: Number | None = None
+    sem: Number | None = Field(default=None, description="The value's standard error.")
+    metrics: Metrics = {}
+    failed: Annotated[str, AfterValidator(_storable_message)] | None = None
+    pruned: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.value is not None) + (self.failed is not None) + self.pruned > 1:
+            raise ValueError("give only one of value, failed and pruned")
+        if self.sem is not None and self.value is None:
+            raise ValueError("sem: give it with a value, or leave it out")
+        if self.sem is not None and self.sem < 0:
+            raise ValueError("sem: a standard error cannot be negative")
+        return self
+
+    @property
+    def failure(self) -> str | None:
+        if self.value is not None and not math.isfinite(self.value):
+            return f"the value was {spelling(self.value)}"
+        return self.failed
+
+    @property
+    def state(self) -> State:
+        if self.failure:
+            return "failed"
+        return "pruned" if self.pruned else "queued" if self.value is None else "complete"
+
+    def measurement(self) -> dict[str, Any]:
+        """What there is to store. The standard error of a single run is NaN: it is unknown."""
+        value = None if self.failure else self.value
+        known = value is not None and self.sem is not None and math.isfinite(self.sem)
+        return {"value": value, "sem": self.sem if known else None, "metrics": self.metrics}
+
+    def fingerprint(self) -> str:
+        """Tells a repeated report from a different one."""
+        said = spelling([self.state, self.failure, self.measurement()])
+        return hashlib.blake2s(said.encode(), digest_size=8).hexdigest()
+
+
+class Report(Outcome):
+    step: Count | None = Field(default=None, description="Makes this progress, not the end.")
+    attempt: PositiveCount = 1
+
+    @model_validator(mode="after")
+    def _check_report(self) -> Self:
+        if self.state == "queued":
+            raise ValueError('give a "value", or "failed" with the reason, or "pruned": true')
+        if self.step is not None and self.value is None:
+            raise ValueError("step: give it with a value, or leave it out")
+        return self
+
+
+class Receipt(Model):
+    state: State
+    stop: bool = Field(description="Whether the job should stop working on this trial.")
+
+
+class AddedTrial(Outcome):
+    params: Params
+    key: Label | None = None
+
+
+class AddedTrials(Model):
+    trials: list[AddedTrial] = Field(max_length=limits.ADDED_TRIALS)
+
+
+class Ask(Model):
+    count: int = Field(default=1, ge=1, le=limits.BATCH)
+    key: Label | None = Field(default=None, description="A repeat gets the same trials.")
+    worker: Label | None = None
+
+
+class Step(Model):
+    step: int
+    attempt: int
+    value: Finite
+    sem: Finite | None
+    metrics: dict[str, Finite | None]
+
+
+class Trial(Model):
+    number: int
+    state: State
+    params: Params
+    seed: int
+    attempt: int = Field(description="0 if the trial was never handed out.")
+    reason: str
+    worker: str | None
+    value: Finite | None
+    sem: Finite | None
+    metrics: dict[str, Finite | None]
+    failure: str | None
+    steps: list[Step] | None = Field(default=None, description="Null unless asked for.")
+    revision: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Suggestions(Model):
+    status: Status
+    status_reason: str | None
+    trials: list[Trial]
+
+
+class Trials(Model):
+    trials: list[Trial]
+
+
+class TrialPage(Trials):
+    next: int | None
+    revision: int = Field(description="Pass the first page's as `since` to get later changes.")
