@@ -1,0 +1,1 @@
+"""Tables and queries: the same code for SQLite and Postgres."""

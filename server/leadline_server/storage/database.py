@@ -1,0 +1,103 @@
+"""Connections and transactions. The few differences between the two databases live here."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..domain.errors import CannotStart, Unavailable
+
+CONNECTIONS = 10
+WAIT_SECONDS = 30
+
+
+class Database:
+    def __init__(self, location: str) -> None:
+        """`location` is a SQLAlchemy URL or a file path."""
+        self.url = parse_location(location)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        waiting = {"timeout": WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
+        self.engine = sa.create_engine(
+            self.url,
+            isolation_level="AUTOCOMMIT",  # reads need no transaction; `write` begins its own
+            pool_size=CONNECTIONS,
+            max_overflow=0,
+            pool_timeout=WAIT_SECONDS,
+            pool_pre_ping=not self.is_sqlite,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            connect_args=waiting,
+        )
+        sa.event.listen(self.engine, "connect", self._configure)
+        # SQLite's own lock is polled with sleeps, so queueing here is quicker and fairer.
+        self._writer: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    def __str__(self) -> str:
+        if self.is_sqlite:
+            return str(self.url.database)
+        return self.url.difference_update_query(["password"]).render_as_string()
+
+    def _configure(self, connection: Any, _: Any) -> None:
+        if self.is_sqlite:
+            connection.executescript(
+                "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA foreign_keys=ON"
+            )
+        else:
+            connection.execute(
+                "SELECT set_config('synchronous_commit', 'on', false)"
+                " WHERE current_setting('synchronous_commit') = 'off'"
+            )
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except sa.exc.OperationalError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise Unavailable(f"database: {cause}. Try again once it is mended.") from error
+        except sa.exc.TimeoutError as error:
+            raise Unavailable("database: every connection is busy. Try again.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """A transaction that is on disk by the time the block ends."""
+        with self._writer, self.read() as connection:
+            begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED"
+            connection.exec_driver_sql(begin)
+            yield connection
+            connection.commit()
+
+    def create_file(self) -> None:
+        """Studies are as private as the token. SQLite gives its side files the same mode."""
+        if self.is_sqlite and not (path := Path(str(self))).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def parse_location(location: str) -> sa.URL:
+    try:
+        url = (
+            sa.make_url(location)
+            if "://" in location
+            else sa.URL.create("sqlite", database=location)
+        )
+    except (sa.exc.ArgumentError, ValueError):
+        raise CannotStart("--db: not a URL; write postgresql://USER:PASSWORD@HOST/NAME") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise CannotStart(f"--db: {backend} is not supported; use a file or a postgresql:// URL")
+    if not url.database or url.database == ":memory:":
+        raise CannotStart("--db: a database in memory would lose every result; name a file")
+    return sa.URL.create("sqlite", database=os.path.abspath(os.path.expanduser(url.database)))

@@ -1,0 +1,72 @@
+"""Queries on studies. Statements are built once: building costs more than running them."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..domain.study import Progress
+from .tables import Now, definitions, studies
+
+_FIND = sa.select(studies, Now()).where(studies.c.name == sa.bindparam("name"))
+_LOCK = _FIND.with_for_update()
+_SAVE = studies.update().where(studies.c.id == sa.bindparam("study"))
+_DEFINITIONS = (
+    sa.select(definitions.c.definition)
+    .where(definitions.c.study_id == sa.bindparam("study"))
+    .order_by(definitions.c.edition.desc())
+)
+_NEWEST = _DEFINITIONS.limit(1)
+
+
+def find(db: sa.Connection, name: str, lock: bool = False) -> tuple[Progress, float] | None:
+    """The study and the present time. A lock is held until the transaction ends."""
+    row = db.execute(_LOCK if lock else _FIND, {"name": name}).first()
+    return None if row is None else (Progress(*row[:-1]), row[-1])
+
+
+def page(db: sa.Connection, after: str, limit: int) -> list[tuple[Progress, dict[str, Any]]]:
+    query = (
+        sa.select(studies, definitions.c.definition)
+        .join(definitions)
+        .where(studies.c.name > after, definitions.c.edition == studies.c.edition)
+        .order_by(studies.c.name)
+        .limit(limit)
+    )
+    return [(Progress(*row[:-1]), row[-1]) for row in db.execute(query)]
+
+
+def now(db: sa.Connection) -> float:
+    return db.execute(sa.select(Now())).scalar_one()
+
+
+def insert(db: sa.Connection, study: Progress) -> bool:
+    """False if the name is taken, after which the transaction can only end."""
+    try:
+        db.execute(studies.insert(), vars(study))
+    except sa.exc.IntegrityError:
+        return False
+    return True
+
+
+def save(db: sa.Connection, study: Progress) -> None:
+    changing = {k: v for k, v in vars(study).items() if k not in ("id", "name", "created_at")}
+    db.execute(_SAVE, changing | {"study": study.id})
+
+
+def delete(db: sa.Connection, study: Progress) -> None:
+    db.execute(studies.delete().where(studies.c.id == study.id))
+
+
+def define(db: sa.Connection, study: Progress, definition: dict[str, Any]) -> None:
+    row = {"study_id": study.id, "edition": study.edition, "definition": definition}
+    db.execute(definitions.insert(), row)
+
+
+def definition(db: sa.Connection, study: Progress) -> dict[str, Any] | None:
+    """None if the study has just been deleted."""
+    return db.scalar(_NEWEST, {"study": study.id})
+
+
+def all_definitions(db: sa.Connection, study: Progress) -> list[dict[str, Any]]:
+    """Newest first."""
+    return list(db.scalars(_DEFINITIONS, {"study": study.id}))

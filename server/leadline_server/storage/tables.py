@@ -1,0 +1,140 @@
+"""The schema. A change here needs a migration; a test holds the two equal."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import from_json
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+
+class Json(sa.TypeDecorator[Any]):
+    """JSON kept as text, which both databases hand back exactly as it went in."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
+        return None if value is None else from_json(value)
+
+
+class Now(FunctionElement[float]):
+    """The database's clock, in seconds since 1970. Every stored time comes from it."""
+
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "round((julianday('now') - 2440587.5) * 86400.0, 3)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+def _required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+def _study_id() -> sa.Column[Any]:
+    owner = sa.ForeignKey("studies.id", ondelete="CASCADE")
+    return sa.Column("study_id", sa.BigInteger, owner, primary_key=True)
+
+
+metadata = sa.MetaData()
+
+studies = sa.Table(
+    "studies",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("name", sa.Text),
+    sa.Column("budget", sa.Integer),
+    sa.Column("max_failures", sa.Integer),
+    _required("created_at", sa.Double),
+    _required("updated_at", sa.Double),
+    _required("edition", sa.Integer),
+    _required("revision", sa.BigInteger),
+    _required("next_number", sa.Integer),
+    _required("paused", sa.Boolean),
+    _required("exhausted", sa.Boolean),
+    _required("spent", sa.Integer),
+    _required("queued", sa.Integer),
+    _required("running", sa.Integer),
+    _required("complete", sa.Integer),
+    _required("failed", sa.Integer),
+    _required("pruned", sa.Integer),
+    _required("void", sa.Integer),
+    sa.UniqueConstraint("name", name="one_study_per_name"),
+)
+
+# Every definition that a study has had. The newest is in force.
+definitions = sa.Table(
+    "definitions",
+    metadata,
+    _study_id(),
+    sa.Column("edition", sa.Integer, primary_key=True),
+    _required("definition", Json),
+)
+
+trials = sa.Table(
+    "trials",
+    metadata,
+    _study_id(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _required("state", sa.Text),
+    _required("params", Json),
+    _required("seed", sa.BigInteger),
+    _required("attempt", sa.Integer),
+    _required("reason", sa.Text),
+    sa.Column("worker", sa.Text),
+    sa.Column("value", sa.Double),
+    sa.Column("sem", sa.Double),
+    _required("metrics", Json),
+    sa.Column("failure", sa.Text),
+    _required("reported", Json),  # the fingerprint of each attempt's final report
+    sa.Column("memo", Json),  # the algorithm's own
+    _required("revision", sa.BigInteger),
+    _required("created_at", sa.Double),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("trials_by_revision", "study_id", "revision", "number"),
+    sa.Index(
+        "queued_trials",
+        "study_id",
+        "state",
+        "number",
+        sqlite_where=sa.text("state = 'queued'"),
+        postgresql_where=sa.text("state = 'queued'"),
+    ),
+)
+
+steps = sa.Table(
+    "steps",
+    metadata,
+    _study_id(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("attempt", sa.Integer, primary_key=True),
+    sa.Column("step", sa.Integer, primary_key=True),
+    _required("value", sa.Double),
+    sa.Column("sem", sa.Double),
+    _required("metrics", Json),
+    sqlite_with_rowid=False,
+)
+
+# Which trials a call's key stands for, so that the call can be repeated.
+keys = sa.Table(
+    "keys",
+    metadata,
+    _study_id(),
+    sa.Column("call", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    _required("numbers", Json),
+    sqlite_with_rowid=False,
+)

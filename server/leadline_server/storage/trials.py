@@ -1,0 +1,122 @@
+"""Queries on trials, their steps, and the keys that stand for them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from .tables import keys, steps, trials
+
+TrialRow = dict[str, Any]
+CHUNK = 10_000
+
+_STUDY = sa.bindparam("study", type_=sa.BigInteger)
+_OF_STUDY = sa.select(trials).where(trials.c.study_id == _STUDY)
+_ONE = _OF_STUDY.where(trials.c.number == sa.bindparam("trial"))
+_SOME = _OF_STUDY.where(trials.c.number.in_(sa.bindparam("numbers", expanding=True)))
+# The state is spelled out, or the partial index would not be used.
+_QUEUED = _OF_STUDY.where(sa.text("state = 'queued'")).order_by(trials.c.number)
+_CHANGED = (
+    sa.select(*trials.c["number", "state", "params", "value", "sem", "memo", "revision"])
+    .where(
+        trials.c.study_id == _STUDY,
+        sa.tuple_(trials.c.revision, trials.c.number)
+        > sa.tuple_(
+            sa.bindparam("since", type_=sa.BigInteger), sa.bindparam("after", type_=sa.Integer)
+        ),
+    )
+    .order_by(trials.c.revision, trials.c.number)
+    .limit(sa.literal_column(str(CHUNK)))
+)
+_INSERT = trials.insert()
+_UPDATE = trials.update().where(
+    trials.c.study_id == _STUDY, trials.c.number == sa.bindparam("trial")
+)
+_STEP = sa.select(*steps.c["value", "sem", "metrics"]).where(
+    *(column == sa.bindparam(column.name) for column in steps.primary_key)
+)
+_INSERT_STEP = steps.insert()
+_KEYS = sa.select(*keys.c["key", "numbers"]).where(
+    keys.c.study_id == _STUDY, keys.c.call == sa.bindparam("call")
+)
+_ONE_KEY = _KEYS.where(keys.c.key == sa.bindparam("key"))
+_INSERT_KEY = keys.insert()
+
+
+def _rows(result: sa.CursorResult[Any]) -> list[TrialRow]:
+    names = list(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
+def one(db: sa.Connection, study: int, number: int) -> TrialRow | None:
+    return next(iter(_rows(db.execute(_ONE, {"study": study, "trial": number}))), None)
+
+
+def some(db: sa.Connection, study: int, numbers: Sequence[int]) -> list[TrialRow]:
+    """In the order asked."""
+    found = _rows(db.execute(_SOME, {"study": study, "numbers": numbers}))
+    by_number = {row["number"]: row for row in found}
+    return [by_number[number] for number in numbers if number in by_number]
+
+
+def queued(db: sa.Connection, study: int, limit: int) -> list[TrialRow]:
+    return _rows(db.execute(_QUEUED.limit(limit), {"study": study}))
+
+
+def page(
+    db: sa.Connection, study: int, after: int, limit: int, since: int, few_changed: bool
+) -> list[TrialRow]:
+    # Adding 0 hides a column's index from the planner, which cannot know which one is better.
+    number, revision = trials.c.number + 0, trials.c.revision + 0
+    by_number = number if few_changed else trials.c.number
+    by_revision = trials.c.revision if few_changed else revision
+    query = _OF_STUDY.where(by_number > after, by_revision > since).order_by(by_number)
+    return _rows(db.execute(query.limit(limit), {"study": study}))
+
+
+def changes(db: sa.Connection, study: int, since: int) -> Iterator[Sequence[sa.Row[Any]]]:
+    """What algorithms need of the trials changed after a revision, oldest first, in chunks."""
+    position = {"study": study, "since": since + 1, "after": -1}
+    while rows := db.execute(_CHANGED, position).all():
+        yield rows
+        if len(rows) < CHUNK:
+            return
+        position |= {"since": rows[-1].revision, "after": rows[-1].number}
+
+
+def insert(db: sa.Connection, rows: list[TrialRow]) -> None:
+    if rows:
+        db.execute(_INSERT, rows)
+
+
+def update(db: sa.Connection, study: int, number: int, columns: TrialRow) -> None:
+    db.execute(_UPDATE, columns | {"study": study, "trial": number})
+
+
+def step(db: sa.Connection, place: dict[str, int]) -> dict[str, Any] | None:
+    return next(iter(_rows(db.execute(_STEP, place))), None)
+
+
+def insert_step(db: sa.Connection, row: dict[str, Any]) -> None:
+    db.execute(_INSERT_STEP, row)
+
+
+def steps_of(db: sa.Connection, study: int, numbers: list[int]) -> list[dict[str, Any]]:
+    query = sa.select(*steps.c["number", "attempt", "step", "value", "sem", "metrics"])
+    query = query.where(steps.c.study_id == study, steps.c.number.in_(numbers))
+    return _rows(db.execute(query.order_by(*steps.primary_key)))
+
+
+def keyed(db: sa.Connection, study: int, call: str, wanted: list[str]) -> dict[str, list[int]]:
+    """The trial numbers for those of the keys that have been used."""
+    if not wanted:
+        return {}
+    query = _ONE_KEY if len(wanted) == 1 else _KEYS.where(keys.c.key.in_(wanted))
+    rows = db.execute(query, {"study": study, "call": call, "key": wanted[0]})
+    return {row.key: row.numbers for row in rows}
+
+
+def use_keys(db: sa.Connection, study: int, call: str, numbers: dict[str, list[int]]) -> None:
+    rows = [{"study_id": study, "call": call, "key": k, "numbers": n} for k, n in numbers.items()]
+    if rows:
+        db.execute(_INSERT_KEY, rows)
