@@ -1,0 +1,1 @@
+"""Search algorithms: arrays in, arrays out."""

@@ -1,0 +1,155 @@
+"""The one mapping between parameters and arrays.
+
+A point is a row with one column per parameter. Each value lies in [0, 1], on a log scale where
+declared, and is NaN where the parameter is inactive. A discrete value sits inside a cell of its
+own, so that a uniform draw is fair to the first and the last.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..domain.fields import Params
+from ..domain.parameters import ChoiceParameter, Parameter, is_number
+from ..domain.space import Space
+
+Array = NDArray[Any]
+RESOLUTION = 2.0**40  # points closer than one part in this are the same point
+
+
+class Encoding:
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.names = list(space.root)
+        self.parameters = list(space.root.values())
+        self.size = len(self.names)
+        self.categorical = np.array([p.type == "categorical" for p in self.parameters])
+        self.levels = np.array([p.levels or np.inf for p in self.parameters], dtype=float)
+        self.discrete = np.isfinite(self.levels)
+        self._log = np.array([getattr(p, "log", False) for p in self.parameters])
+        self._low, self._high, self._step = np.array([_extent(p) for p in self.parameters]).T
+        pad = np.where(self.discrete, self._step / 2, 0)
+        first = np.where(self._log, np.maximum(self._low - pad, self._low / 2), self._low - pad)
+        self._origin = self._scaled(first)
+        span = self._scaled(self._high + pad) - self._origin
+        self._span = np.where(span > 0, span, 1)
+        self._order = [self.names.index(name) for name in space.parents_first]
+        self.conditions = {
+            column: [self._condition(*item) for item in self.parameters[column].when.items()]
+            for column in self._order
+            if self.parameters[column].when
+        }
+
+    def encode(self, settings: Sequence[Params]) -> Array:
+        """Settings from before an edit of the space may fall outside [0, 1], or be NaN."""
+        numbers = [
+            [_number(parameter, params[name]) if name in params else np.nan for params in settings]
+            for name, parameter in self.space.root.items()
+        ]
+        return self._unit(np.array(numbers, dtype=float).T)
+
+    def decode(self, point: Array) -> Params:
+        numbers = np.clip(self._numbers(point), self._low, self._high)
+        numbers = np.where(point <= 0, self._low, np.where(point >= 1, self._high, numbers))
+        return {
+            name: parameter.value_at(min(int(level), levels - 1))
+            if (levels := parameter.levels)
+            else float(number)
+            for (name, parameter), number, level in zip(
+                self.space.root.items(), numbers, self.level(point), strict=True
+            )
+            if not math.isnan(number)
+        }
+
+    def level(self, points: Array) -> Array:
+        """Which of its values each discrete parameter has, counted from 0."""
+        steps = np.rint((self._numbers(points) - self._low) / self._step)
+        return np.minimum(np.maximum(steps, 0), self.levels - 1)
+
+    def at_level(self, levels: Array) -> Array:
+        return self._unit(self._low + levels * self._step)
+
+    def snap(self, points: Array) -> Array:
+        """The nearest points of the space, with inactive parameters blanked."""
+        points = points.clip(0, 1)
+        if not self.discrete.any():
+            return points
+        levels = self.level(points)
+        for column in self.conditions:
+            levels[~self._active(column, levels), column] = np.nan
+        return np.where(self.discrete | np.isnan(levels), self.at_level(levels), points)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return self.snap(rng.random((count, self.size)))
+
+    def contains(self, points: Array) -> Array:
+        """Which points the space still holds, after any edits."""
+        snapped = self.snap(np.where(np.isnan(points), 0.5, points))
+        same = (np.abs(snapped - points) < 1e-9) | (np.isnan(snapped) & np.isnan(points))
+        return np.asarray(same.all(axis=1))
+
+    def walk(self, axis: Callable[[int], Iterable[float]]) -> Iterator[Array]:
+        """Lazily, every combination of the coordinates that `axis` gives for each column."""
+        point = np.full(self.size, np.nan)
+        stack = [iter(axis(self._order[0]))]
+        while stack:
+            coordinate = next(stack[-1], None)
+            if coordinate is None:
+                stack.pop()
+                continue
+            point[self._order[len(stack) - 1]] = coordinate
+            if len(stack) == self.size:
+                yield self.snap(point[None])[0]
+                continue
+            column = self._order[len(stack)]
+            active = column not in self.conditions or self._active(column, self.level(point[None]))
+            stack.append(iter(axis(column) if active else [np.nan]))
+
+    def coordinates(self, column: int) -> Iterator[float]:
+        """Where each value of a discrete parameter lies."""
+        for level in range(int(self.levels[column])):
+            yield self.at_level(np.minimum(level, self.levels - 1))[column]
+
+    def _condition(self, parent: str, values: list[Any]) -> tuple[int, Array]:
+        column = self.names.index(parent)
+        return column, self.level(self.encode([{parent: value} for value in values]))[:, column]
+
+    def _active(self, column: int, levels: Array) -> Array:
+        active = np.ones(len(levels), dtype=bool)
+        for parent, allowed in self.conditions[column]:
+            active &= (levels[:, parent, None] == allowed).any(axis=1)
+        return active
+
+    def _scaled(self, numbers: Array) -> Array:
+        positive = np.maximum(numbers, 5e-324)
+        return np.asarray(np.log(positive, out=np.array(numbers), where=self._log))
+
+    def _unit(self, numbers: Array) -> Array:
+        return np.asarray((self._scaled(numbers) - self._origin) / self._span)
+
+    def _numbers(self, points: Array) -> Array:
+        scaled = self._origin + points * self._span
+        return np.asarray(np.exp(scaled, out=scaled, where=self._log))
+
+
+def identities(points: Array) -> list[int]:
+    """A key for each point, equal for equal points."""
+    cells = np.where(np.isnan(points), -0.5, np.rint(points * RESOLUTION) + 0.0)
+    return [hash(row.tobytes()) for row in cells]
+
+
+def _extent(parameter: Parameter) -> tuple[float, float, float]:
+    """The lowest number, the highest and the step. Choices count from 0."""
+    if isinstance(parameter, ChoiceParameter):
+        return 0.0, parameter.levels - 1.0, 1.0
+    high = parameter.value_at(parameter.levels - 1) if parameter.levels else parameter.high
+    return float(parameter.low), float(high), float(parameter.step or high - parameter.low or 1)
+
+
+def _number(parameter: Parameter, value: Any) -> float | None:
+    if isinstance(parameter, ChoiceParameter):
+        return parameter.level_of(value)
+    return value if is_number(value) else None

@@ -1,0 +1,43 @@
+"""Where trials end without a value, learned by a second network of the same kind."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..encoding import Array
+from ..history import History, Memo
+from .surrogate import Data, Surrogate
+
+RECENT = 16
+
+
+class Risk:
+    def __init__(self, surrogate: Surrogate, history: History, rng: np.random.Generator) -> None:
+        self.memo: Memo | None = None
+        self._fit = None
+        if len(history.ended) == len(history.results):
+            return
+        lost = np.isnan(history.ended["value"]).astype(float)
+        data = Data(history.ended["point"], lost, np.full(len(lost), np.nan))
+        self._fit = fit = surrogate.fit(data, history.memo.get("risk"), rng)
+        self.memo = fit.memo
+        self._halfway = float(fit.warp(fit.gaps.of(np.array([0.5])))[0])
+        self._noise = fit.noise_at(self._halfway, np.nan)
+        # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
+        anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
+        cautious = lost[-RECENT:].mean() > 0.15
+        self._allowance = 1.5 * anywhere + (0.03 if cautious else 0.25)
+
+    def chance(self, points: Array) -> Array:
+        if self._fit is None:
+            return np.zeros(len(points))
+        outputs = self._fit.network(points)
+        spread = np.sqrt(outputs[:, 1:].var(axis=1) + self._noise)
+        return np.asarray(ndtr((outputs[:, 0] - self._halfway) / spread))
+
+    def penalty(self, points: Array) -> Array | float:
+        """To subtract from a score on the log scale."""
+        if self._fit is None:
+            return 0.0
+        chance = self.chance(points)
+        excess = np.maximum(chance - self._allowance, 0)
+        return np.asarray(1e4 * excess - np.log1p(-0.999 * chance))

@@ -1,0 +1,55 @@
+"""What every algorithm offers. It is a function of history: anything it keeps is only a cache."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .encoding import Array
+from .history import History, Memo
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What an algorithm knows of its study, besides the history."""
+
+    seed: int
+    budget: int | None = None
+    baseline: Array | None = None
+    device: str = "cpu"
+
+    def rng(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *purpose])
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    point: Array
+    reason: str
+    repeats: int | None = None  # the trial whose parameters this one measures again
+    memo: Memo | None = None  # stored with the trial
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 90% interval, where there is enough data for one."""
+
+    value: float
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    point: Array
+    estimate: Estimate
+    trial: int | None = None
+    noise: float | None = None  # the standard deviation of one measurement
+    gain: Estimate | None = None  # over the baseline, or else over a typical point
+
+
+class Algorithm(Protocol):
+    def suggest(self, history: History, count: int) -> list[Suggestion]:
+        """Up to `count` trials; fewer if nothing else is worth trying until more results come."""
+
+    def recommend(self, history: History) -> Recommendation | None:
+        """The settings to use, or None while there is no result."""

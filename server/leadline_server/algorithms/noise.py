@@ -1,0 +1,39 @@
+"""Whether an objective is noisy, judged by its repeats."""
+
+from collections import Counter
+
+AGREEING_REPEATS = 2
+DOUBT = 0.02
+LIKELIEST_TIE = 0.7
+
+
+class NoiseEvidence:
+    def __init__(self, declared_absent: bool) -> None:
+        self._declared_absent = declared_absent
+        self._first_value: dict[int, float] = {}
+        self._points_by_value: Counter[float] = Counter()
+        self._agreeing = 0
+        self._chance_of_ties = 1.0
+        self._differed = False
+
+    @property
+    def seen(self) -> bool:
+        return self._differed and not self._declared_absent
+
+    @property
+    def absent(self) -> bool:
+        convinced = self._agreeing >= AGREEING_REPEATS and self._chance_of_ties < DOUBT
+        return self._declared_absent or (convinced and not self._differed)
+
+    def note(self, point: int, value: float, sem: float | None) -> None:
+        self._differed |= bool(sem)
+        if point not in self._first_value:
+            self._first_value[point] = value
+            self._points_by_value[value] += 1
+        elif self._first_value[point] != value:
+            self._differed = True
+        else:
+            # A win or a loss repeats by chance. A value that other points share proves less.
+            others = self._points_by_value[value] - 1 if len(self._points_by_value) > 1 else 0
+            self._chance_of_ties *= min(others / len(self._first_value), LIKELIEST_TIE)
+            self._agreeing += 1

@@ -1,0 +1,57 @@
+"""Points that no trial has had yet, and repeats for when none is left."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, cycle, islice
+
+import numpy as np
+
+from .encoding import Array, identities
+from .history import History
+from .interface import Suggestion
+
+DRAWS_BEFORE_WALKING = 256
+
+
+def untried(history: History, points: Iterable[Array], taken: set[int]) -> Iterator[Array]:
+    """Those of the points that are in neither the history nor `taken`, to which they are added."""
+    for point in points:
+        [key] = identities(point[None])
+        if key not in history.tries and key not in taken:
+            taken.add(key)
+            yield point
+
+
+def random_untried(history: History, rng: np.random.Generator, taken: set[int]) -> Iterator[Array]:
+    """Uniform draws. When they keep hitting tried points, a walk finds whatever is left."""
+    encoding = history.encoding
+
+    def axis(column: int) -> Iterable[float]:
+        return encoding.coordinates(column) if encoding.discrete[column] else [rng.random()]
+
+    while True:
+        batches = (encoding.sample(rng, size) for size in (1, 8, DRAWS_BEFORE_WALKING))
+        candidates = chain(chain.from_iterable(batches), encoding.walk(axis))
+        point = next(untried(history, candidates, taken), None)
+        if point is None:
+            return
+        yield point
+
+
+def replicate(history: History, row: int, why: str) -> Suggestion:
+    number = int(history.results["number"][row])
+    return Suggestion(history.results["point"][row], f"replicate of trial {number}: {why}", number)
+
+
+def even_replicates(history: History, count: int) -> list[Suggestion]:
+    """Repeats of the least measured points, for a space that has nothing new."""
+    if history.noise.absent or not count or (history.pending and not history.noise.seen):
+        return []
+    results = history.results
+    keys, rows = np.unique(results["identity"], return_index=True)
+    ranked = sorted(
+        (history.tries[key], results["value"][row], row)
+        for key, row in zip(keys.tolist(), rows.tolist(), strict=True)
+        if results["inside"][row]
+    )
+    chosen = islice(cycle(ranked), count if history.noise.seen else 1)
+    return [replicate(history, row, "every point has been tried") for *_, row in chosen]

@@ -1,0 +1,1 @@
+"""The HTTP interface: routes, access and one error shape."""

@@ -1,0 +1,84 @@
+"""Which settings to use, and how sure that is."""
+
+import logging
+
+from ..algorithms.interface import Estimate, Recommendation
+from ..domain.best import Best, Gain, Interval, Observed, Recommended
+from ..domain.study import Progress
+from .cache import StudyCache
+from .context import Context, StudyRef, find
+from .trials import find_trial
+
+log = logging.getLogger("leadline")
+
+
+def best(context: Context, ref: StudyRef) -> Best:
+    with context.database.read() as db:
+        study = find(db, ref)
+        cache = context.caches.get(db, study)
+    with cache.lock:
+        with context.database.read() as db:
+            cache.catch_up(db, study)
+        ended = len(cache.history.ended)
+        if cache.best is None or cache.best[0] != ended:
+            cache.best = ended, _answer(context, study, cache)
+        return cache.best[1]
+
+
+def _answer(context: Context, study: Progress, cache: StudyCache) -> Best:
+    results, sign = cache.history.results, cache.definition.sign
+    if not len(results):
+        return Best(summary="No trial has a result yet.")
+    luckiest = int(results["value"].argmin())
+    number = int(results["number"][luckiest])
+    try:
+        advice = cache.algorithm.recommend(cache.history)
+    except Exception:
+        log.exception("The fit failed, so the best observed trial is recommended")
+        estimate = Estimate(float(results["value"][luckiest]))
+        advice = Recommendation(results["point"][luckiest], estimate, number)
+    with context.database.read() as db:
+        trial = find_trial(db, study, number)
+        observed = Observed(params=trial["params"], value=trial["value"], trial=number)
+        if advice is None:
+            return Best(observed=observed, summary="Too few results to recommend settings yet.")
+        recommended = Recommended(
+            params=cache.params_at(db, study, advice.point, advice.trial),
+            value=sign * advice.estimate.value + 0.0,
+            interval=advice.estimate.interval and _signed(advice.estimate.interval, sign),
+            trial=advice.trial,
+        )
+    gain = _gain(advice.gain, over_baseline=cache.definition.baseline is not None)
+    return Best(
+        recommended=recommended,
+        observed=observed,
+        noise=advice.noise,
+        gain=gain,
+        summary=_summary(gain),
+    )
+
+
+def _signed(interval: Interval, sign: float) -> Interval:
+    low, high = sorted(sign * end + 0.0 for end in interval)
+    return low, high
+
+
+def _gain(gain: Estimate | None, over_baseline: bool) -> Gain | None:
+    if gain is None or gain.interval is None:
+        return None
+    return Gain(
+        over="baseline" if over_baseline else "typical",
+        value=gain.value,
+        interval=gain.interval,
+        evident=gain.interval[0] > 0,
+    )
+
+
+def _summary(gain: Gain | None) -> str:
+    if gain is None:
+        return "Too few results to say whether these settings are a gain."
+    reference = "the baseline" if gain.over == "baseline" else "a typical point"
+    if not gain.evident:
+        return f"No evidence that any setting is better than {reference}."
+    low, high = gain.interval
+    return f"Better than {reference} by {gain.value:.4g} (90% interval {low:.4g} to {high:.4g})."

@@ -1,0 +1,94 @@
+"""Each study's history and algorithm, kept in memory. Any process can rebuild them."""
+
+import threading
+from collections import OrderedDict
+
+from sqlalchemy import Connection
+
+from ..algorithms.catalog import build
+from ..algorithms.encoding import Array, Encoding
+from ..algorithms.history import History, Record
+from ..algorithms.interface import Setting
+from ..domain.best import Best
+from ..domain.errors import NotFound
+from ..domain.fields import Params
+from ..domain.study import Definition, Progress
+from ..storage import studies, trials
+
+MOST_STUDIES = 128
+
+
+class StudyCache:
+    """One edition of one study. Hold `lock` to use `history` or `algorithm`."""
+
+    def __init__(self, study: Progress, definition: Definition, device: str) -> None:
+        self.edition = study.edition
+        self.definition = definition
+        self.seed = definition.seed or 0
+        self.lock = threading.Lock()
+        self.encoding = Encoding(definition.space)
+        baseline = self.encoding.encode([definition.baseline])[0] if definition.baseline else None
+        self.setting = Setting(self.seed, study.budget, baseline, device)
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._revision = 0
+        self.history = History(self.encoding, self.definition.sign, self.definition.noise_free)
+        self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
+        self.best: tuple[int, Best] | None = None  # with the number of ended trials it is for
+
+    def catch_up(self, db: Connection, study: Progress) -> None:
+        if study.revision <= self._revision:
+            return
+        try:
+            for rows in trials.changes(db, study.id, self._revision):
+                records = [Record._make(row[:-1]) for row in rows]
+                if not self.history.can_take(records):
+                    self._start_over()
+                    self.catch_up(db, study)
+                    return
+                self.history.update(records)
+                self._revision = rows[-1].revision
+        except BaseException:
+            self._start_over()  # a chunk may have ended in the middle of a revision
+            raise
+        self._revision = max(self._revision, study.revision)
+
+    def params_at(self, db: Connection, study: Progress, point: Array, trial: int | None) -> Params:
+        """A tried point's own parameters, since decoding may change a float's last digit."""
+        row = None if trial is None else trials.one(db, study.id, trial)
+        if row is None:
+            return self.encoding.decode(point)
+        # A parameter that an edit dropped is no longer part of the point.
+        return {name: row["params"][name] for name in self.encoding.decode(point)}
+
+
+class Caches:
+    """The most recently used studies."""
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._device = device
+        self._lock = threading.Lock()
+        self._by_id: OrderedDict[int, StudyCache] = OrderedDict()
+
+    def get(self, db: Connection, study: Progress) -> StudyCache:
+        cache = self._by_id.get(study.id)
+        if cache is None or cache.edition < study.edition:
+            cache = StudyCache(study, definition_of(db, study), self._device)
+        with self._lock:
+            rival = self._by_id.pop(study.id, cache)
+            self._by_id[study.id] = cache = rival if rival.edition >= cache.edition else cache
+            while len(self._by_id) > MOST_STUDIES:
+                self._by_id.popitem(last=False)
+        return cache
+
+    def drop(self, study: Progress) -> None:
+        with self._lock:
+            self._by_id.pop(study.id, None)
+
+
+def definition_of(db: Connection, study: Progress) -> Definition:
+    stored = studies.definition(db, study)
+    if stored is None:
+        raise NotFound(f"name: {study.name} has just been deleted; create it again")
+    return Definition.model_validate(stored)

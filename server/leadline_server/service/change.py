@@ -1,0 +1,63 @@
+"""One transaction on one locked study. Keeps its counts and revision in step with its trials."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection
+
+from ..domain.study import Progress
+from ..storage import studies, trials
+from ..storage.trials import TrialRow
+
+UNSET: TrialRow = {
+    **dict.fromkeys(["worker", "value", "sem", "failure", "memo", "started_at", "finished_at"]),
+    "attempt": 0,
+    "metrics": {},
+    "reported": {},
+}
+
+
+@dataclass
+class Change:
+    db: Connection
+    study: Progress
+    now: float
+    changed: bool = False
+
+    def touch(self) -> int:
+        """The revision that this change makes."""
+        if not self.changed:
+            self.changed = True
+            self.study.revision += 1
+            self.study.updated_at = self.now
+        return self.study.revision
+
+    def add(self, study_seed: int, new_trials: list[TrialRow]) -> list[TrialRow]:
+        rows = []
+        for number, trial in enumerate(new_trials, self.study.next_number):
+            row: TrialRow = UNSET | trial | {"study_id": self.study.id, "number": number}
+            row |= {"seed": _seed(study_seed, number), "revision": self.touch()}
+            rows.append(row | {"created_at": self.now})
+            self.study.count(row["state"], row["attempt"] > 0, +1)
+        self.study.next_number += len(rows)
+        trials.insert(self.db, rows)
+        return rows
+
+    def update(self, trial: TrialRow, **columns: Any) -> TrialRow:
+        columns["revision"] = self.touch()
+        updated = trial | columns
+        self.study.count(trial["state"], trial["attempt"] > 0, -1)
+        self.study.count(updated["state"], updated["attempt"] > 0, +1)
+        trials.update(self.db, self.study.id, trial["number"], columns)
+        return updated
+
+    def save(self) -> None:
+        if self.changed:
+            studies.save(self.db, self.study)
+
+
+def _seed(study_seed: int, number: int) -> int:
+    """Below 2³¹, which every library takes, and never the same twice in a study."""
+    start = int.from_bytes(hashlib.blake2s(str(study_seed).encode(), digest_size=4).digest())
+    return (start + number * 2_654_435_761) % 2**31
