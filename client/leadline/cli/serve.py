@@ -1,0 +1,58 @@
+"""`leadline serve`."""
+
+import os
+import sys
+from argparse import Namespace
+
+from .. import account
+from ..errors import LeadlineError
+from ..in_process import make_server
+from .common import AddCommand, print_json
+
+
+def add_commands(add: AddCommand) -> None:
+    command = add("serve", help="run the service")
+    command.add_argument(
+        "--db",
+        default=os.getenv("LEADLINE_DB") or "leadline.db",
+        help="a SQLite file or a postgresql:// URL (default: LEADLINE_DB, or leadline.db)",
+    )
+    command.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in")
+    command.add_argument("--port", type=int, default=8642, help="0 takes any free port")
+    command.add_argument("--json", action="store_true", help="say how to connect in JSON")
+    command.set_defaults(run=serve)
+
+
+def serve(arguments: Namespace) -> None:
+    given = os.getenv("LEADLINE_TOKEN", "").strip()
+    if not (given.isascii() and given.isprintable()):
+        raise LeadlineError("LEADLINE_TOKEN: use printable ASCII, as an HTTP header needs")
+    if not given and arguments.db.startswith(("postgres://", "postgresql://", "postgresql+")):
+        raise LeadlineError(
+            "On Postgres, every server must share one token. Set LEADLINE_TOKEN, for instance to"
+            " the output of `openssl rand -hex 32`."
+        )
+    token = given or account.own_token()
+    server = make_server(arguments.db, arguments.host, arguments.port, token, provable=not given)
+    if not given:
+        account.save_url(server.url)
+    if arguments.json:
+        token_file = None if given else str(account.token_file())
+        print_json({"url": server.url, "db": str(server.database), "token_file": token_file})
+    else:
+        print(f"Leadline is serving {server.database} at {server.url}")
+        print(f"API reference: {server.url}/docs")
+        print(_how_to_connect(server.url, None if given else token))
+    sys.stdout.flush()
+    server.run()
+
+
+def _how_to_connect(url: str, own_token: str | None) -> str:
+    if own_token is None:
+        return f"Clients need LEADLINE_URL={url} and this server's LEADLINE_TOKEN."
+    # Logs get read by others, so only a terminal sees the token itself.
+    token = own_token if sys.stdout.isatty() else f"\"$(cat '{account.token_file()}')\""
+    return (
+        "This account's SDK and command connect by themselves. For anything else:\n"
+        f"  export LEADLINE_URL={url} LEADLINE_TOKEN={token}"
+    )

@@ -1,0 +1,118 @@
+"""The way in: a server, and its studies."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+from urllib.parse import quote
+
+from .connection import Connection, encoded
+from .errors import ConflictError, InvalidInputError, StudyMismatchWarning
+from .space import given
+from .study import Study
+
+EDITABLE = ("space", "budget", "max_failures")
+
+
+class Client:
+    """Safe to share between threads, to fork and to pickle.
+
+    `url` and `token` default to LEADLINE_URL and LEADLINE_TOKEN, and then to the server that this
+    account last started. `timeout` bounds one request, and `patience` all the retries of a call.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 120,
+        patience: float | None = None,
+    ) -> None:
+        self.connection = Connection(url, token, timeout, patience)
+
+    @property
+    def url(self) -> str:
+        return self.connection.url
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def study(
+        self,
+        name: str,
+        space: Mapping[str, Mapping[str, Any]] | None = None,
+        *,
+        direction: Literal["minimize", "maximize"] | None = None,
+        algorithm: str | Mapping[str, Any] | None = None,
+        budget: int | None = None,
+        seed: int | None = None,
+        update: bool = False,
+        **options: Any,
+    ) -> Study:
+        """Create a study, or join the one of this name. With no space, it must exist already.
+
+        `options` are the other fields of `POST /v1/studies`, such as `baseline`. `update=True`
+        applies the space and budget given here to a study that has others.
+        """
+        asked = given(direction=direction, algorithm=algorithm, budget=budget, seed=seed, **options)
+        path = f"/studies/{quote(name, safe='')}"
+        if not name.strip("."):
+            raise InvalidInputError("name: use letters, digits, '.', '_' and '-'")
+        if space is None:
+            info = self.connection.call("GET", path)
+        else:
+            asked["space"] = dict(space)
+            try:
+                info = self.connection.call("POST", "/studies", {"name": name} | asked)
+            except ConflictError:
+                info = self.connection.call("GET", path) if update else None
+                if info is None or info["direction"] != (direction or "minimize"):
+                    raise
+        study = Study(self.connection, info["name"], info["id"])
+        if update:
+            info = study.call("PATCH", body={k: asked[k] for k in EDITABLE if k in asked})
+        _warn_of_differences(asked, info)
+        return study
+
+    def studies(self) -> list[dict[str, Any]]:
+        """Every study, as the HTTP API gives it."""
+        studies: list[dict[str, Any]] = []
+        query: dict[str, Any] = {"limit": 1000}
+        while True:
+            page = self.connection.call("GET", "/studies", query=query)
+            studies += page["studies"]
+            if page["next"] is None:
+                return studies
+            query["after"] = page["next"]
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _warn_of_differences(asked: dict[str, Any], info: dict[str, Any]) -> None:
+    asked = json.loads(encoded(asked))
+    if isinstance(asked.get("algorithm"), str):
+        asked["algorithm"] = {"name": asked["algorithm"]}
+    if "space" in asked:
+        asked["space"] = {name: _no_defaults(p) for name, p in asked["space"].items()}
+    if "algorithm" in asked:
+        asked["algorithm"] = info["algorithm"] | asked["algorithm"]
+    for field, value in asked.items():
+        if field not in info:
+            raise InvalidInputError(f"{field}: unknown field; check its spelling, or remove it")
+        if value != info[field]:
+            fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"
+            message = f"{info['name']} has {field} {info[field]}, not {value}; {fix}"
+            warnings.warn(message, StudyMismatchWarning, stacklevel=3)
+
+
+def _no_defaults(parameter: dict[str, Any]) -> dict[str, Any]:
+    defaults = {"log": False, "when": {}, "step": 1 if parameter["type"] == "int" else None}
+    return {k: v for k, v in parameter.items() if k not in defaults or v != defaults[k]}

@@ -1,0 +1,190 @@
+"""Calls to one server, repeated until it answers. Every call is safe to repeat."""
+
+import hmac
+import json
+import logging
+import os
+import random
+import secrets
+import threading
+import time
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+
+from . import account
+from .errors import AuthenticationError, InvalidInputError, UnavailableError, refusal
+
+log = logging.getLogger("leadline")
+DEFAULT_URL = "http://127.0.0.1:8642"
+FIRST_PATIENCE = 30.0  # a wrong address should show soon
+PATIENCE = 3600.0  # but a result is worth waiting out an outage for
+LONGEST_PAUSE = 5.0
+TRY_AGAIN = (429, 502, 503, 504)
+
+
+class _NewConnection(Exception):
+    """Stops a request before its first byte, until the listener has proved itself."""
+
+
+class _Session:
+    """One thread's own HTTP client. A forked child must not share its parent's sockets."""
+
+    def __init__(self, http: httpx.Client) -> None:
+        self.http, self.pid = http, os.getpid()
+        self.close = weakref.finalize(self, http.close)
+
+
+class Connection:
+    def __init__(
+        self, url: str | None, token: str | None, timeout: float, patience: float | None
+    ) -> None:
+        self.url = _checked_url(url or os.getenv("LEADLINE_URL") or account.saved_url())
+        self._token = (token or os.getenv("LEADLINE_TOKEN", "")).strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise InvalidInputError("token: it has characters that no token has; copy it again")
+        self._timeout, self._patience = timeout, patience
+        self._has_answered = False
+        self._threads = threading.local()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_threads": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _threads=threading.local())
+
+    def close(self) -> None:
+        self._threads = threading.local()  # each session closes as it is dropped
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        query: Mapping[str, Any] | None = None,
+        study_id: str | None = None,
+    ) -> Any:
+        content = None if body is None else encoded(body)
+        headers = {"Leadline-Study-Id": study_id} if study_id else {}
+        request = {"method": method, "url": f"{self.url}/v1{path}", "params": query}
+        response = self._persist(request | {"content": content}, headers)
+        try:
+            answer = None if response.status_code == 204 else response.json()
+            if response.is_success:
+                return answer
+            detail = str(answer["detail"])  # type: ignore[index]
+        except (ValueError, LookupError, TypeError):
+            detail = f"{self.url} answered {response.status_code}, but not as Leadline does"
+        raise refusal(response.status_code, detail)
+
+    def _persist(self, request: dict[str, Any], headers: dict[str, str]) -> httpx.Response:
+        usual = PATIENCE if self._has_answered else FIRST_PATIENCE
+        deadline = time.monotonic() + (usual if self._patience is None else self._patience)
+        pause, warned = 0.05, False
+        while True:
+            asked_pause = 0.0
+            try:
+                response = self._send(request, headers)
+                if response.status_code not in TRY_AGAIN:
+                    self._has_answered = True
+                    return response
+                cause = f"{response.status_code} {response.text[:300]}"
+                retry_after = response.headers.get("Retry-After", "")
+                asked_pause = float(retry_after) if retry_after.isdecimal() else 0.0
+            except (httpx.TransportError, _NewConnection) as error:
+                cause = str(error) or type(error).__name__
+            wait = asked_pause + pause * random.SystemRandom().uniform(0.5, 1)
+            if time.monotonic() + wait > deadline:
+                raise UnavailableError(
+                    f"No answer from {self.url} ({cause}). Start `leadline serve`, or set"
+                    " LEADLINE_URL to where it runs."
+                )
+            if pause > 1 and not warned:
+                log.warning("No answer from %s (%s); trying again", self.url, cause)
+                warned = True
+            time.sleep(wait)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _send(self, request: dict[str, Any], headers: dict[str, str]) -> httpx.Response:
+        http, token = self._http(), self._token or account.saved_token()
+        if token is None:
+            http.get(f"{self.url}/healthz")  # a server that is starting makes the token first
+            token = account.saved_token()
+        if token is None:
+            raise AuthenticationError(f"No token for {self.url}; set LEADLINE_TOKEN")
+        request = request | {"headers": headers | {"Authorization": f"Bearer {token}"}}
+        if self._token:
+            return http.request(**request)
+        # Anyone may be listening on a shared machine, so the account's token goes only down a
+        # connection whose other end has shown that it holds that token already.
+        try:
+            return http.request(**request, extensions={"trace": _refuse_new_connection})
+        except _NewConnection:
+            self._challenge(http, token)
+            return http.request(**request, extensions={"trace": _refuse_new_connection})
+
+    def _challenge(self, http: httpx.Client, token: str) -> None:
+        challenge, proven = secrets.token_hex(16), False
+        try:
+            with http.stream("GET", f"{self.url}/healthz?challenge={challenge}") as response:
+                address = response.extensions["network_stream"].get_extra_info("server_addr")
+                given = json.loads(response.read())["proof"]
+            proven = hmac.compare_digest(given, account.proof(token, challenge, address))
+        except (ValueError, LookupError, TypeError):
+            pass
+        finally:
+            if not proven:
+                self._threads.session = None  # so that nothing else uses this connection
+        if not proven:
+            raise AuthenticationError(
+                f"{self.url} is not a server that this account started, so the token in"
+                f" {account.token_file()} was not sent. Set LEADLINE_TOKEN to that server's token."
+            )
+
+    def _http(self) -> httpx.Client:
+        session = getattr(self._threads, "session", None)
+        if session is None or session.pid != os.getpid():
+            url = httpx.URL(self.url)
+            direct = not self._token or url.host in ("127.0.0.1", "::1", "localhost")
+            http = httpx.Client(
+                headers={"Content-Type": "application/json"},
+                timeout=httpx.Timeout(self._timeout, connect=10),
+                # Loading the certificate authorities takes longer than many calls.
+                verify=httpx.create_ssl_context() if url.scheme == "https" else False,
+                trust_env=not direct,  # a proxy would see the token
+                limits=httpx.Limits(keepalive_expiry=60),
+            )
+            session = self._threads.session = _Session(http)
+        return session.http
+
+
+def _refuse_new_connection(event: str, _: Any) -> None:
+    if event == "connection.connect_tcp.started":
+        raise _NewConnection
+
+
+def _checked_url(url: str | None) -> str:
+    url = (url or DEFAULT_URL).strip().rstrip("/")
+    try:
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host:
+            return url
+    except httpx.InvalidURL:
+        pass
+    raise InvalidInputError(f"url: {url!r} is not an address such as {DEFAULT_URL}")
+
+
+def _plain(value: Any) -> Any:
+    """numpy's and torch's numbers as Python's own, without importing either."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{value!r} is not a JSON value; use a number, a string or a list of them")
+
+
+def encoded(body: Any) -> bytes:
+    try:
+        return json.dumps(body, default=_plain, ensure_ascii=False).encode(errors="replace")
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInputError(str(error)) from None

@@ -1,0 +1,51 @@
+"""The same server, on a thread of this process: for notebooks and single scripts."""
+
+import os
+import secrets
+from typing import TYPE_CHECKING, Any
+
+from .client import Client
+from .errors import LeadlineError
+
+if TYPE_CHECKING:
+    from leadline_server.server import Server
+
+
+def make_server(db: str, host: str, port: int, token: str, **options: Any) -> "Server":
+    try:
+        from leadline_server.domain.errors import CannotStart
+        from leadline_server.server import Server
+    except ModuleNotFoundError as error:
+        raise LeadlineError(
+            f"The server needs {error.name}, which is not installed. Install leadline[server]:"
+            ' in a checkout, run  pip install ".[server]"'
+        ) from None
+    try:
+        return Server(db, host, port, token, **options)
+    except CannotStart as error:
+        raise LeadlineError(str(error)) from None
+
+
+class LocalClient(Client):
+    """Owns its server. A copy in another process is a plain client of that server."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.token = secrets.token_urlsafe(32)
+        self._server = make_server(os.fspath(path), "127.0.0.1", 0, self.token)
+        self._owner = os.getpid()
+        self._server.start()
+        # This server never comes back once it has gone, so there is no outage to wait out.
+        super().__init__(self._server.url, self.token, patience=5)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_server": None, "_owner": None}
+
+    def close(self) -> None:
+        super().close()
+        if self._owner == os.getpid():
+            self._server.stop()
+
+
+def local(path: str | os.PathLike[str] = "leadline.db") -> LocalClient:
+    """Start a server on a SQLite file or a database URL. It stops when the client closes."""
+    return LocalClient(path)

@@ -1,0 +1,141 @@
+"""A study on the server."""
+
+import contextlib
+import logging
+import math
+import os
+import socket
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any, SupportsFloat
+
+from .best import Best
+from .connection import Connection
+from .errors import NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
+from .loop import Objective, optimize
+from .trial import Metrics, Trial
+
+log = logging.getLogger("leadline")
+LONGEST_POLL = 2.0
+QUIET_SECONDS = 10
+TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name != "study"]
+
+
+class Study:
+    """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
+
+    def __init__(self, connection: Connection, name: str, id: str) -> None:
+        self._connection, self.name, self.id = connection, name, id
+
+    def __repr__(self) -> str:
+        return f"Study({self.name!r} at {self._connection.url})"
+
+    def call(self, method: str, path: str = "", body: Any = None, **query: Any) -> Any:
+        """Any HTTP call below /v1/studies/NAME, with retries."""
+        return self._connection.call(method, f"/studies/{self.name}{path}", body, query, self.id)
+
+    def info(self) -> dict[str, Any]:
+        """The study as it is now: its space, budget, status and counts."""
+        return dict(self.call("GET"))
+
+    def ask(self, *, key: str | None = None, timeout: float | None = None) -> Trial:
+        """The next trial. Callers that give one `key` get one trial between them."""
+        return self.ask_batch(1, key=key, timeout=timeout)[0]
+
+    def ask_batch(
+        self, count: int, *, key: str | None = None, timeout: float | None = None
+    ) -> list[Trial]:
+        """From 1 to `count` trials. Waits while others hold every place; raises StudyDone."""
+        worker = f"{socket.gethostname()}:{os.getpid()}"
+        ask = {"count": count, "key": uuid.uuid4().hex if key is None else key, "worker": worker}
+        start, pause, explained = time.monotonic(), 0.02, False
+        while not (answer := self.call("POST", "/suggest", ask))["trials"]:
+            why, waited = answer["status_reason"], time.monotonic() - start
+            if answer["status"] == "done":
+                raise StudyDone(f"{self.name} is done: {why}")
+            left = math.inf if timeout is None else timeout - waited
+            if left <= 0:
+                raise WaitTimeoutError(f"{self.name} has no trial free: {why}")
+            if waited > QUIET_SECONDS and not explained:
+                log.warning("Waiting for a trial of %s: %s", self.name, why)
+                explained = True
+            time.sleep(min(pause, left))
+            pause = min(1.5 * pause, LONGEST_POLL)
+        return [Trial(self, *(row[name] for name in TRIAL_FIELDS)) for row in answer["trials"]]
+
+    def __iter__(self) -> Iterator[Trial]:
+        with contextlib.suppress(StudyDone):
+            while True:
+                yield self.ask()
+
+    def tell(
+        self,
+        trial: Trial | int,
+        value: SupportsFloat,
+        *,
+        sem: SupportsFloat | None = None,
+        metrics: Metrics | None = None,
+    ) -> None:
+        """Report the result of a trial, or of the trial with this number."""
+        known = trial if isinstance(trial, Trial) else Trial(self, trial)
+        known.tell(value, sem=sem, metrics=metrics)
+
+    def optimize(
+        self,
+        objective: Objective,
+        n_trials: int | None = None,
+        *,
+        timeout: float | None = None,
+        progress: bool = True,
+        failures_in_a_row: int | None = None,
+    ) -> None:
+        """Run trials until the study is done, or this worker has used `n_trials` or `timeout`.
+
+        The objective returns a trial's value, or tells the trial itself and returns None.
+        """
+        optimize(self, objective, n_trials, timeout, progress, failures_in_a_row)
+
+    def add(self, trials: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Add past results, each `{"params": ..., "value": ...}`. All or nothing."""
+        batch = uuid.uuid4().hex
+        keyed = [{"key": f"{batch}-{index}", **trial} for index, trial in enumerate(trials)]
+        return list(self.call("POST", "/trials", {"trials": keyed})["trials"])
+
+    def enqueue(self, *params: Mapping[str, Any]) -> None:
+        """Have these settings tried next."""
+        self.add({"params": dict(settings)} for settings in params)
+
+    def update(self, **changes: Any) -> None:
+        """Change `space`, `budget`, `max_failures` or `paused`."""
+        self.call("PATCH", body=changes)
+
+    def best(self) -> Best:
+        answer = self.call("GET", "/best")
+        if answer["recommended"] is None:
+            raise NoResultsError(f"{self.name}: {answer['summary']}")
+        return Best.from_json(answer)
+
+    def trials(self, *, steps: bool = False) -> list[dict[str, Any]]:
+        """Every trial, as the HTTP API gives it."""
+        trials, after = [], -1
+        while after is not None:
+            page = self.call("GET", "/trials", after=after, limit=5000, steps=steps)
+            trials += page["trials"]
+            after = page["next"]
+        return trials
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Every trial as a flat row, with `params.NAME` and `metrics.NAME`, for a data frame."""
+        return [_flat(trial) for trial in self.trials()]
+
+    def delete(self) -> None:
+        with contextlib.suppress(NotFoundError):
+            self.call("DELETE")
+
+
+def _flat(trial: dict[str, Any]) -> dict[str, Any]:
+    groups = ("params", "metrics")
+    row = {name: value for name, value in trial.items() if name not in (*groups, "steps")}
+    return row | {f"{group}.{name}": x for group in groups for name, x in trial[group].items()}
