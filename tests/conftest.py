@@ -1,0 +1,88 @@
+import contextlib
+import os
+import shutil
+
+import pytest
+import torch
+from hypothesis import settings
+from playwright.sync_api import sync_playwright
+from threadpoolctl import threadpool_limits
+
+import leadline
+
+from .support.api import Api
+from .support.postgres import Postgres
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+torch.set_num_threads(1)
+threadpool_limits(1)
+
+
+@pytest.fixture(autouse=True)
+def own_account(monkeypatch, tmp_path):
+    """No test sees the developer's own token or server."""
+    for name in [name for name in os.environ if name.startswith("LEADLINE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    cluster = Postgres()
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def new_database(request, tmp_path_factory):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database
+    return lambda: str(tmp_path_factory.mktemp("sqlite") / "leadline.db")
+
+
+@pytest.fixture(scope="session")
+def client(new_database):
+    """A server on each database in turn."""
+    with leadline.local(new_database()) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def one_client(tmp_path_factory):
+    """For tests in which the database plays no part."""
+    with leadline.local(tmp_path_factory.mktemp("one") / "leadline.db") as client:
+        yield client
+
+
+@contextlib.contextmanager
+def api_of(client):
+    api = Api(client.url, client.token)
+    with api.http:
+        yield api
+
+
+@pytest.fixture(scope="session")
+def api(client):
+    with api_of(client) as api:
+        yield api
+
+
+@pytest.fixture(scope="session")
+def one_api(one_client):
+    with api_of(one_client) as api:
+        yield api
+
+
+@pytest.fixture
+def connected(one_client, monkeypatch):
+    """Points commands and scripts at the server."""
+    monkeypatch.setenv("LEADLINE_URL", one_client.url)
+    monkeypatch.setenv("LEADLINE_TOKEN", one_client.token)
+    return one_client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
