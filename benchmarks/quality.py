@@ -13,7 +13,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from . import problems
-from .runs import EVERY, HERE, PLOTS, RECORDED, print_table, read, record
+from .floors import FLOORS, find_floors
+from .runs import EVERY, HERE, print_table, read, record, save
 
 SOLVED = 0.02  # regret below this share of random search's counts as solved
 PEERS = ["optuna-gp", "optuna-tpe", "optuna-cma", "ax", "hebo"]
@@ -26,7 +27,7 @@ def figures(
     runs, random = read(tuner, seeds), read("random")
     if not all(runs[name] for name in names):
         return None
-    floors, shares = json.loads((RECORDED / "floors.json").read_text()), []
+    floors, shares = json.loads(FLOORS.read_text()), []
     for name in names:
         both = runs[name], random[name]
         curve, reference = (np.mean([r["curve"] for r in rs], axis=0) - floors[name] for rs in both)
@@ -64,11 +65,13 @@ def main() -> None:
         if not all(map(problems.is_available, suite["problems"])):
             print(f"{title}: skipped, because YARDSTICK_DATA does not name the data\n")
             continue
+        find_floors(suite["problems"])
+        for peer, seeds in suite.get("peers", {}).items():
+            record(peer, suite["problems"], suite["budget"], seeds)
         for tuner in arguments.tuners:
             record(tuner, suite["problems"], suite["budget"], arguments.seeds)
         show(title, suite["problems"], arguments.tuners, arguments.seeds, axes)
-    PLOTS.mkdir(exist_ok=True)
-    figure.savefig(PLOTS / f"{arguments.suites}.png", dpi=80)
+    save(figure, arguments.suites)
 
 
 if __name__ == "__main__":

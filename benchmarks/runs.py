@@ -41,40 +41,47 @@ def run(job: tuple[str, str, int, int]) -> Row:
     tuner, noise = TUNERS[kind](problem.space, seed, budget), np.random.default_rng([seed, 1])
     curve, tried, seconds, waiting = [], [], 0.0, deque()
     for count in range(1, budget + 1):
-        start = time.process_time()
+        start = time.perf_counter()
         while len(waiting) <= int(pending or 0) and len(tried) + len(waiting) < budget:
             waiting.append(tuner.ask())
         params = waiting.popleft()
         tuner.tell(params, problem.observe(params, noise))
-        seconds += time.process_time() - start
+        seconds += time.perf_counter() - start
         tried.append(problem.truth(params))
         if count % EVERY == 0:
             curve.append(problem.truth(tuner.recommend()))
-    figures = {"curve": curve, "mean_tried": float(np.mean(tried)), "cpu_s": round(seconds, 3)}
+    figures = {"curve": curve, "mean_tried": float(np.mean(tried)), "wall_s": round(seconds, 3)}
     return {"problem": name, "seed": seed} | figures
 
 
-def path_of(tuner: str) -> Path:
-    return (SCRATCH if tuner.startswith("greedy") else RECORDED) / f"{tuner}.jsonl"
+def path_of(tuner: str, afresh: bool = False) -> Path:
+    return (SCRATCH if afresh or tuner.startswith("greedy") else RECORDED) / f"{tuner}.jsonl"
 
 
-def read(tuner: str, seeds: float = np.inf) -> dict[str, list[Row]]:
+def read(tuner: str, seeds: float = np.inf, afresh: bool = False) -> dict[str, list[Row]]:
     """A tuner's runs by problem."""
-    runs, path = defaultdict(list), path_of(tuner)
+    runs, path = defaultdict(list), path_of(tuner, afresh)
     for row in map(json.loads, path.read_text().splitlines() if path.exists() else []):
         if row["seed"] < seeds:
             runs[row["problem"]].append(row)
     return runs
 
 
-def record(tuner: str, names: Iterable[str], budget: int, seeds: int) -> None:
-    """Runs whatever is missing."""
-    done = {(name, row["seed"]) for name, rows in read(tuner).items() for row in rows}
+def record(tuner: str, names: Iterable[str], budget: int, seeds: int, afresh: bool = False) -> None:
+    """Runs whatever is missing. With `afresh`, the recorded runs do not count."""
+    done = {
+        (name, row["seed"]) for name, rows in read(tuner, afresh=afresh).items() for row in rows
+    }
     jobs = [(tuner, n, s, budget) for n in names for s in range(seeds) if (n, s) not in done]
     SCRATCH.mkdir(exist_ok=True)
     for row in in_parallel(run, jobs) if jobs else []:
-        with path_of(tuner).open("a") as out:
+        with path_of(tuner, afresh).open("a") as out:
             print(json.dumps(row), file=out)
+
+
+def save(figure: Any, name: str) -> None:
+    PLOTS.mkdir(exist_ok=True)
+    figure.savefig(PLOTS / f"{name}.png", dpi=80)
 
 
 def print_table(heading: list[str], rows: Iterable[Iterable[Any]]) -> None:

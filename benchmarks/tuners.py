@@ -43,4 +43,14 @@ class Leadline:
         return self.study.best().params
 
 
-TUNERS: dict[str, Callable[..., Any]] = PEERS | {"greedy": partial(Leadline, "greedy")}
+MLP = {"name": "greedy-mlp"}
+ALGORITHMS = {
+    "greedy": "greedy",
+    "greedy-mlp": MLP,
+    "greedy-mlp-fixed": MLP | {"variance": 4},
+    "greedy-mlp-noise": MLP | {"training_noise": 0.01},
+    "greedy-mlp-warm": MLP | {"retrain_every": 10},
+}
+TUNERS: dict[str, Callable[..., Any]] = PEERS | {
+    label: partial(Leadline, algorithm) for label, algorithm in ALGORITHMS.items()
+}

@@ -66,4 +66,6 @@ if __name__ == "__main__":
     study = leadline.Client().study(arguments.name, SPACE, budget=arguments.budget, update=True)
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         pool.starmap(work, [(study, True), (study, False)], chunksize=1)
+        pool.close()
+        pool.join()
     print(study.best())

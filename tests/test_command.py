@@ -27,6 +27,11 @@ def test_a_port_in_use_is_explained(connected, tmp_path):
     assert "Choose another --host or --port" in refused.stderr
 
 
+def test_a_device_that_is_not_there_is_explained(tmp_path):
+    refused = command("serve", "--db", tmp_path / "a.db", "--device", "cuda:99")
+    assert "--device: cannot use cuda:99" in refused.stderr
+
+
 def python(code):
     return subprocess.run([sys.executable, "-c", code], text=True, capture_output=True)
 

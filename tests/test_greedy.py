@@ -1,8 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from scipy.optimize import approx_fprime
 
 import leadline
+from leadline_server.algorithms.encoding import Encoding
+from leadline_server.algorithms.greedy.evidence import Sample, WideLimit
+from leadline_server.algorithms.greedy.inputs import Inputs
+from leadline_server.algorithms.greedy.prior import Prior
 from leadline_server.algorithms.greedy.tuner import Greedy
+from leadline_server.domain.space import Space
 
 from .conftest import api_of
 from .support.api import X
@@ -84,3 +92,137 @@ def test_a_failed_fit_never_fails_a_suggestion(one_api, monkeypatch):
     [trial] = study.run(lambda x: x, rounds=1)
     assert trial["reason"] == "random, because the fit failed (ZeroDivisionError)"
     assert study.best()["recommended"]["trial"] == 0
+
+
+def test_pure_noise_is_no_evidence_of_a_gain(one_api):
+    rng, study = np.random.default_rng(0), greedy(one_api, PLANE, budget=50)
+    study.run(lambda x, y: rng.normal())
+    best = study.best()
+    assert best["summary"] == "No evidence that any setting is better than a typical point."
+    assert best["recommended"]["interval"][0] < 0 < best["recommended"]["interval"][1]
+
+
+def test_the_gain_is_over_the_baseline_when_there_is_one(one_api):
+    rng, study = np.random.default_rng(0), greedy(one_api, budget=40, baseline={"x": 5})
+    study.run(lambda x: x**2 + rng.normal())
+    gain = study.best()["gain"]
+    assert gain["over"] == "baseline"
+    assert 15 < gain["interval"][0] < 25 < gain["interval"][1] < 45
+
+
+def test_a_reported_standard_error_is_used(one_api):
+    def recommended(sem):
+        study = greedy(one_api)
+        study.add(
+            *({"params": {"x": x}, "value": abs(x - 5), "sem": 0.1} for x in range(-10, 11, 2))
+        )
+        study.add(*[{"params": {"x": -5}, "value": -3, "sem": sem}] * 4)
+        return study.best()["recommended"]["params"]["x"]
+
+    assert recommended(sem=0.1) == pytest.approx(-5, abs=1)
+    assert recommended(sem=30) == pytest.approx(5, abs=1)
+
+
+def test_close_contenders_are_measured_again_on_purpose(one_api):
+    space = {"k": {"type": "categorical", "choices": [0, 0.1, 3, 4, 5]}}
+    rng, study = np.random.default_rng(0), greedy(one_api, space, budget=40)
+    trials = study.run(lambda k: k + rng.normal(0, 0.3))
+    assert len(trials) == 40
+    assert all(trial["reason"].startswith("replicate") for trial in trials[5:])
+    assert sum(trial["params"]["k"] < 1 for trial in trials) >= 30
+
+
+@pytest.mark.parametrize(("declared", "repeats"), [(True, 0), (False, 2)])
+def test_a_noise_free_study_ends_with_its_space(one_api, declared, repeats):
+    study = greedy(one_api, {name: GRID[name] | {"high": 4} for name in "xy"}, noise_free=declared)
+    assert len(study.run(lambda x, y: (x - 1) ** 2 + (y - 3) ** 2)) == 25 + repeats
+    assert study.info()["status"] == "done"
+    assert (study.best()["recommended"]["interval"], study.best()["noise"]) == ([0, 0], 0)
+
+
+def test_wins_and_losses_are_not_taken_for_noise_free(one_api):
+    study = greedy(one_api, GRID)
+    wins = [{"params": {"x": x, "y": 0}, "value": x % 2} for x in range(10)]
+    study.add(*wins, *wins[:2])
+    assert study.best()["noise"] > 0
+
+
+def test_an_optimum_at_the_edge_of_a_failing_half_is_found(one_api):
+    study = greedy(one_api, PLANE, budget=50)
+    trials = study.run(lambda x, y: None if x + y > 1 else (x - 0.8) ** 2 + (y - 0.6) ** 2)
+    assert np.mean([trial["state"] == "failed" for trial in trials[20:]]) <= 0.25
+    assert study.best()["recommended"]["value"] < 0.09  # the edge's best is 0.08
+
+
+def test_a_barely_seen_branch_is_not_written_off(one_api):
+    space = {"learner": {"type": "categorical", "choices": list("abc")}}
+    space |= {
+        f"{name}{i}": PLANE["x"] | {"when": {"learner": [name]}} for name in "abc" for i in (0, 1)
+    }
+
+    def loss(learner, **params):
+        distance = sum((value - 0.8) ** 2 for value in params.values())
+        return min(1, 6 * distance) if learner == "c" else 0.3 + distance / 10
+
+    study = greedy(one_api, space, budget=70)
+    study.run(loss)
+    assert study.best()["recommended"]["value"] < 0.1
+
+
+def test_a_large_study_keeps_learning_and_a_restart_agrees(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def objective(x, y, rng=rng):
+        return (x - 0.3) ** 2 + (y - 0.6) ** 2 + rng.normal(0, 0.07)
+
+    past = [{"params": {"x": x, "y": y}, "value": objective(x, y)} for x, y in rng.random((460, 2))]
+    with leadline.local(tmp_path / "a.db") as client, api_of(client) as api:
+        unbroken, study = greedy(api, PLANE), greedy(api, PLANE)
+        for each in (unbroken, study):
+            each.add(*past)
+            each.run(partial(objective, rng=np.random.default_rng(1)), rounds=2, count=4)
+        expected = unbroken.ask()["params"]
+    with leadline.local(tmp_path / "a.db") as client, api_of(client) as study.api:
+        assert study.ask()["params"] == expected
+        best = study.best()["recommended"]
+    assert list(best["params"].values()) == pytest.approx([0.3, 0.6], abs=0.06)
+    assert best["interval"] == pytest.approx([0, 0], abs=0.04)
+
+
+@pytest.mark.parametrize("algorithm", ["greedy", {"name": "greedy-mlp", "retrain_every": 10}])
+@pytest.mark.parametrize(
+    "values",
+    [[1], [None], [1, None], [1e-300, 2e-300], [1e-300, 1, 1e300], [-1.7e308, 1.7e308]],
+    ids=str,
+)
+def test_odd_results_never_break_a_suggestion(one_api, algorithm, values, caplog):
+    rng, study = np.random.default_rng(0), one_api.study(X, algorithm=algorithm)
+    if values[0]:
+        study.add(*[{"params": {"x": 1}, "value": values[0]}] * 3)
+    trials = study.run(lambda x: values[rng.integers(len(values))], rounds=14, count=2)
+    assert len(trials) >= 28
+    assert (study.best()["recommended"] is None) == (values == [None])
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    "options", [{"variance": 16}, {"training_noise": 0.01, "retrain_every": 5}]
+)
+def test_the_published_loop_explores_then_closes_in(one_api, options):
+    study = one_api.study(PLANE, algorithm={"name": "greedy-mlp"} | options, budget=25)
+    trials = study.run(lambda x, y: (x - 0.2) ** 2 + (y - 0.7) ** 2)
+    assert [t["number"] for t in trials if t["reason"] == "exploring at random"] == list(range(9))
+    assert study.best()["observed"]["value"] < 0.005
+
+
+def test_the_wide_limits_gradient_is_right():
+    space = {f"x{i}": PLANE["x"] for i in range(24)} | {
+        "c": {"type": "categorical", "choices": [1, 2]}
+    }
+    rng, encoding = np.random.default_rng(0), Encoding(Space(space))
+    inputs = Inputs(encoding)
+    dense, local = (view.astype(float) for view in inputs(encoding.sample(rng, 30)))
+    sample = Sample(dense, local, rng.random(30), rng.random(30) / 10, 1 + rng.random(30))
+    start = Prior(inputs).numbers + rng.normal(0, 0.3, len(Prior(inputs).numbers))
+    measured = approx_fprime(start, lambda x: WideLimit(Prior(inputs, x), sample).loss, 1e-6)
+    assert WideLimit(Prior(inputs, start), sample).gradient() == pytest.approx(measured, abs=1e-3)

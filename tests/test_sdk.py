@@ -126,6 +126,10 @@ def test_refusals_are_the_sdks_own_exceptions(study, one_client):
         one_client.study(unique_name(), {"x": leadline.Float(1, 0)})
     with pytest.raises(leadline.InvalidInputError, match="not a JSON value"):
         one_client.study(unique_name(), {"x": leadline.Categorical([min, max])})
+    with pytest.raises(leadline.InvalidInputError, match="not a dict"):
+        study.enqueue([{"x": 1}])
+    with pytest.raises(leadline.InvalidInputError, match="not from"):
+        study.tell(one_client.study(unique_name(), X).ask(), 1)
     with pytest.raises(leadline.NoResultsError):
         study.best()
     with pytest.raises(leadline.AuthenticationError):

@@ -48,6 +48,24 @@ def test_edits_take_effect_and_old_results_still_count(api):
     assert study.best()["recommended"]["params"]["x"] == pytest.approx(3, abs=0.3)
 
 
+def test_a_queued_trial_that_an_edit_rules_out_is_never_handed_out(api):
+    study = api.study(baseline={"x": 9})
+    study.add({"params": {"x": 1}})
+    study.call("PATCH", body={"space": {"x": {"type": "float", "low": 0, "high": 5}}})
+    assert study.ask()["params"] == {"x": 1}
+    assert study.trials()[0]["state"] == "void"
+
+
+@pytest.mark.parametrize("algorithm", ["greedy", "random"])
+def test_there_is_still_an_answer_just_after_a_parameter_is_added(one_api, algorithm):
+    study = one_api.study(budget=15, algorithm=algorithm)
+    study.run(lambda x: x)
+    study.call("PATCH", body={"space": X | {"k": {"type": "int", "low": 1, "high": 3}}})
+    recommended = study.best()["recommended"]
+    assert recommended["params"]["x"] < -7
+    assert (recommended["params"]["k"], recommended["trial"]) == (2, None)
+
+
 def test_a_paused_study_hands_out_nothing(api):
     study = api.study()
     study.call("PATCH", body={"paused": True})

@@ -22,6 +22,7 @@ from .space import Categorical, Float, Int, Ordinal
 from .study import Study
 from .trial import Trial
 
+__version__ = "0.1.0"
 __all__ = [
     "ApiError",
     "AuthenticationError",

@@ -1,6 +1,7 @@
 """A study's answer."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ class Recommended:
     value: float
     interval: tuple[float, float] | None
     trial: int | None
+    param_intervals: dict[str, list[Any]] | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Gain:
 @dataclass(frozen=True)
 class Best:
     recommended: Recommended
-    observed: Observed
+    observed: Observed | None  # None in a paired study
     noise: float | None
     gain: Gain | None
     summary: str
@@ -48,7 +50,7 @@ class Best:
     def from_json(cls, answer: dict[str, Any]) -> "Best":
         return cls(
             _read(Recommended, answer["recommended"]),
-            _read(Observed, answer["observed"]),
+            answer["observed"] and _read(Observed, answer["observed"]),
             answer["noise"],
             answer["gain"] and _read(Gain, answer["gain"]),
             answer["summary"],
@@ -63,18 +65,22 @@ class Best:
         return self.recommended.value
 
     def __str__(self) -> str:
-        chosen = self.recommended
-        source = "not tried itself" if chosen.trial is None else f"trial {chosen.trial}"
-        spread = (
-            " (90% interval {:.6g} to {:.6g})".format(*chosen.interval) if chosen.interval else ""
-        )
-        lines = [f"Recommended ({source}):"]
-        lines += [f"  {k} = {json.dumps(v, ensure_ascii=False)}" for k, v in chosen.params.items()]
-        lines.append(f"Expected value: {chosen.value:.6g}{spread}")
-        lines.append(f"Best observed:  {self.observed.value:.6g} (trial {self.observed.trial})")
+        chosen, lines = self.recommended, []
+        for name, value in chosen.params.items():
+            interval = (chosen.param_intervals or {}).get(name)
+            lines.append(f"  {name} = {json.dumps(value, ensure_ascii=False)}{_between(interval)}")
+        lines.append(f"Expected value: {chosen.value:.6g}{_between(chosen.interval)}")
+        if self.observed:
+            lines.append(f"Best observed:  {self.observed.value:.6g} (trial {self.observed.trial})")
         if self.noise is not None:
             lines.append(f"Noise:          {self.noise:.3g}")
-        return "\n".join([*lines, self.summary])
+        source = "not tried itself" if chosen.trial is None else f"trial {chosen.trial}"
+        return "\n".join([f"Recommended ({source}):", *lines, self.summary])
+
+
+def _between(interval: Sequence[Any] | None) -> str:
+    ends = [f"{end:.6g}" if isinstance(end, float) else str(end) for end in interval or ()]
+    return f" (90% interval {' to '.join(ends)})" if ends else ""
 
 
 def _read(kind: type[T], answer: dict[str, Any]) -> T:

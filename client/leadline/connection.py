@@ -166,7 +166,7 @@ def _refuse_new_connection(event: str, _: Any) -> None:
 
 
 def _checked_url(url: str | None) -> str:
-    url = (url or DEFAULT_URL).strip().rstrip("/")
+    url = (url or DEFAULT_URL).strip().rstrip("/").removesuffix("/v1")
     try:
         parsed = httpx.URL(url)
         if parsed.scheme in ("http", "https") and parsed.host:

@@ -69,6 +69,8 @@ def _run(objective: Objective, trial: Trial) -> Exception | None:
             value = objective(trial)
             if value is not None:
                 trial.tell(value)
+                if trial.state == "failed":
+                    log.warning("Trial %d failed: its value was %s", trial.number, value)
             elif trial.state == "running":
                 raise InvalidInputError("the objective returned None; return the trial's value")
     except (AuthenticationError, NotFoundError, UnavailableError):

@@ -13,7 +13,7 @@ from typing import Any, SupportsFloat
 
 from .best import Best
 from .connection import Connection
-from .errors import NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
+from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
 from .loop import Objective, optimize
 from .trial import Metrics, Trial
 
@@ -80,6 +80,8 @@ class Study:
     ) -> None:
         """Report the result of a trial, or of the trial with this number."""
         known = trial if isinstance(trial, Trial) else Trial(self, trial)
+        if known.study.id != self.id:
+            raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
         known.tell(value, sem=sem, metrics=metrics)
 
     def optimize(
@@ -100,12 +102,12 @@ class Study:
     def add(self, trials: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """Add past results, each `{"params": ..., "value": ...}`. All or nothing."""
         batch = uuid.uuid4().hex
-        keyed = [{"key": f"{batch}-{index}", **trial} for index, trial in enumerate(trials)]
+        keyed = [{"key": f"{batch}-{index}", **trial} for index, trial in enumerate(_each(trials))]
         return list(self.call("POST", "/trials", {"trials": keyed})["trials"])
 
     def enqueue(self, *params: Mapping[str, Any]) -> None:
         """Have these settings tried next."""
-        self.add({"params": dict(settings)} for settings in params)
+        self.add({"params": dict(settings)} for settings in _each(params))
 
     def update(self, **changes: Any) -> None:
         """Change `space`, `budget`, `max_failures` or `paused`."""
@@ -135,7 +137,18 @@ class Study:
             self.call("DELETE")
 
 
+def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
+    for item in items:
+        if not isinstance(item, Mapping):
+            raise InvalidInputError(
+                f"trials: {item!r:.60} is not a dict. Write add([a, b]) or enqueue(a, b)"
+            )
+        yield item
+
+
 def _flat(trial: dict[str, Any]) -> dict[str, Any]:
-    groups = ("params", "metrics")
+    groups = ("params", "versus", "metrics")
     row = {name: value for name, value in trial.items() if name not in (*groups, "steps")}
-    return row | {f"{group}.{name}": x for group in groups for name, x in trial[group].items()}
+    return row | {
+        f"{group}.{name}": x for group in groups for name, x in (trial[group] or {}).items()
+    }

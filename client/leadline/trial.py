@@ -27,6 +27,7 @@ class Trial:
     reason: str = ""
     state: str = "running"
     value: float | None = None
+    versus: dict[str, Any] | None = None  # in a paired study, tell f(params) - f(versus)
 
     def tell(
         self,

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from .api.app import create_app
 from .domain.errors import CannotStart
+from .service.cache import Caches
 from .service.context import Context
 from .storage.migrate import open_database
 
@@ -20,7 +21,10 @@ KEEP_ALIVE_SECONDS = 75
 class Server:
     """Listens from the moment it is made, so a client that connects early just waits."""
 
-    def __init__(self, db: str, host: str, port: int, token: str, provable: bool = False) -> None:
+    def __init__(
+        self, db: str, host: str, port: int, token: str, provable: bool = False, device: str = "cpu"
+    ) -> None:
+        _check_device(device)
         self._socket = _listen(host, port)
         try:
             self.database = open_database(db)
@@ -31,7 +35,7 @@ class Server:
         bracketed = f"[{reachable}]" if ":" in reachable else reachable
         self.url = f"http://{bracketed}:{self._socket.getsockname()[1]}"
         config = uvicorn.Config(
-            create_app(Context(self.database), token, provable),
+            create_app(Context(self.database, Caches(device)), token, provable),
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -62,6 +66,14 @@ class Server:
         finally:
             self._socket.close()
             self.database.close()
+
+
+def _check_device(device: str) -> None:
+    try:
+        torch.ones(1, dtype=torch.float64, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        cause = str(error).partition("\n")[0]
+        raise CannotStart(f"--device: cannot use {device} ({cause}); leave it out") from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

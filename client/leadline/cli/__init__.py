@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 
+from .. import __version__
 from ..errors import LeadlineError
 from . import serve, show
 
@@ -15,6 +16,7 @@ def main(argv: list[str] | None = None) -> int:
         epilog="LEADLINE_URL and LEADLINE_TOKEN say which server to use. Without them, it is the"
         " one that this account last started.",
     )
+    parser.add_argument("--version", action="version", version=f"leadline {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (serve, show):
         module.add_commands(commands.add_parser)

@@ -19,6 +19,7 @@ def add_commands(add: AddCommand) -> None:
     )
     command.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in")
     command.add_argument("--port", type=int, default=8642, help="0 takes any free port")
+    command.add_argument("--device", default="cpu", help="cuda puts large fits on a GPU (untested)")
     command.add_argument("--json", action="store_true", help="say how to connect in JSON")
     command.set_defaults(run=serve)
 
@@ -33,7 +34,14 @@ def serve(arguments: Namespace) -> None:
             " the output of `openssl rand -hex 32`."
         )
     token = given or account.own_token()
-    server = make_server(arguments.db, arguments.host, arguments.port, token, provable=not given)
+    server = make_server(
+        arguments.db,
+        arguments.host,
+        arguments.port,
+        token,
+        provable=not given,
+        device=arguments.device,
+    )
     if not given:
         account.save_url(server.url)
     if arguments.json:

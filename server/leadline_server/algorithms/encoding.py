@@ -6,6 +6,7 @@ own, so that a uniform draw is fair to the first and the last.
 """
 
 import math
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -26,16 +27,17 @@ class Encoding:
         self.names = list(space.root)
         self.parameters = list(space.root.values())
         self.size = len(self.names)
+        self.fingerprint = zlib.crc32(space.model_dump_json().encode())
         self.categorical = np.array([p.type == "categorical" for p in self.parameters])
         self.levels = np.array([p.levels or np.inf for p in self.parameters], dtype=float)
         self.discrete = np.isfinite(self.levels)
         self._log = np.array([getattr(p, "log", False) for p in self.parameters])
-        self._low, self._high, self._step = np.array([_extent(p) for p in self.parameters]).T
-        pad = np.where(self.discrete, self._step / 2, 0)
+        self._low, self._high, self.step = np.array([_extent(p) for p in self.parameters]).T
+        pad = np.where(self.discrete, self.step / 2, 0)
         first = np.where(self._log, np.maximum(self._low - pad, self._low / 2), self._low - pad)
-        self._origin = self._scaled(first)
-        span = self._scaled(self._high + pad) - self._origin
-        self._span = np.where(span > 0, span, 1)
+        self.origin = self._scaled(first)
+        span = self._scaled(self._high + pad) - self.origin
+        self.span = np.where(span > 0, span, 1)
         self._order = [self.names.index(name) for name in space.parents_first]
         self.conditions = {
             column: [self._condition(*item) for item in self.parameters[column].when.items()]
@@ -49,10 +51,10 @@ class Encoding:
             [_number(parameter, params[name]) if name in params else np.nan for params in settings]
             for name, parameter in self.space.root.items()
         ]
-        return self._unit(np.array(numbers, dtype=float).T)
+        return self.unit(np.array(numbers, dtype=float).T)
 
     def decode(self, point: Array) -> Params:
-        numbers = np.clip(self._numbers(point), self._low, self._high)
+        numbers = np.clip(self.numbers(point), self._low, self._high)
         numbers = np.where(point <= 0, self._low, np.where(point >= 1, self._high, numbers))
         return {
             name: parameter.value_at(min(int(level), levels - 1))
@@ -66,11 +68,11 @@ class Encoding:
 
     def level(self, points: Array) -> Array:
         """Which of its values each discrete parameter has, counted from 0."""
-        steps = np.rint((self._numbers(points) - self._low) / self._step)
+        steps = np.rint((self.numbers(points) - self._low) / self.step)
         return np.minimum(np.maximum(steps, 0), self.levels - 1)
 
     def at_level(self, levels: Array) -> Array:
-        return self._unit(self._low + levels * self._step)
+        return self.unit(self._low + levels * self.step)
 
     def snap(self, points: Array) -> Array:
         """The nearest points of the space, with inactive parameters blanked."""
@@ -87,9 +89,13 @@ class Encoding:
 
     def contains(self, points: Array) -> Array:
         """Which points the space still holds, after any edits."""
-        snapped = self.snap(np.where(np.isnan(points), 0.5, points))
+        snapped = self.nearest(points)
         same = (np.abs(snapped - points) < 1e-9) | (np.isnan(snapped) & np.isnan(points))
         return np.asarray(same.all(axis=1))
+
+    def nearest(self, points: Array) -> Array:
+        """Brings points from before an edit into the space. A missing value takes the middle."""
+        return self.snap(np.where(np.isnan(points), 0.5, points))
 
     def walk(self, axis: Callable[[int], Iterable[float]]) -> Iterator[Array]:
         """Lazily, every combination of the coordinates that `axis` gives for each column."""
@@ -127,11 +133,12 @@ class Encoding:
         positive = np.maximum(numbers, 5e-324)
         return np.asarray(np.log(positive, out=np.array(numbers), where=self._log))
 
-    def _unit(self, numbers: Array) -> Array:
-        return np.asarray((self._scaled(numbers) - self._origin) / self._span)
+    def unit(self, numbers: Array) -> Array:
+        """From the parameters' own numbers, which for choices are their ranks."""
+        return np.asarray((self._scaled(numbers) - self.origin) / self.span)
 
-    def _numbers(self, points: Array) -> Array:
-        scaled = self._origin + points * self._span
+    def numbers(self, points: Array) -> Array:
+        scaled = self.origin + points * self.span
         return np.asarray(np.exp(scaled, out=scaled, where=self._log))
 
 

@@ -22,6 +22,7 @@ class Record(NamedTuple):
     value: float | None = None
     sem: float | None = None
     memo: Memo | None = None
+    versus: Params | None = None
 
 
 class Rows:
@@ -63,6 +64,9 @@ class History:
         self.first_trial: dict[int, int] = {}  # by identity, for every point handed out
         self.tries: Counter[int] = Counter()  # by identity
         self.memo: Memo = {}  # the newest that any trial carries
+        self.memos: dict[int, Memo] = {}  # by trial number, without their "state"
+        self.latest: Array | None = None  # the last point of the trial that `memo` is from
+        self.versus: dict[int, Array] = {}  # in a paired study, each trial's other point
         self.next_number = 0
         self.noise = NoiseEvidence(noise_free)
         self._ended_numbers: set[int] = set()
@@ -77,6 +81,8 @@ class History:
             return
         points = self.encoding.encode([record.params for record in records])
         keys = identities(points)
+        if paired := {record.number: record.versus for record in records if record.versus}:
+            self.versus.update(zip(paired, self.encoding.encode([*paired.values()]), strict=True))
         for record, point, key in zip(records, points, keys, strict=True):
             self._note(record, point, key)
         ended = [i for i, r in enumerate(records) if r.state in ("complete", "failed", "pruned")]
@@ -89,8 +95,11 @@ class History:
             self.tries[key] += 1
         self.first_trial[key] = min(number, self.first_trial.get(key, number))
         self.next_number = max(self.next_number, number + 1)
-        if record.memo and number > self._memo_number:
-            self.memo, self._memo_number = record.memo, number
+        if record.memo:
+            self.memos[number] = {k: v for k, v in record.memo.items() if k != "state"}
+            if number > self._memo_number:
+                self.memo, self._memo_number = record.memo, number
+                self.latest = self.versus.get(number, point)
         if record.state in ("queued", "running"):
             self.pending[number] = point
             return

@@ -27,7 +27,8 @@ class Suggestion:
     point: Array
     reason: str
     repeats: int | None = None  # the trial whose parameters this one measures again
-    memo: Memo | None = None  # stored with the trial
+    memo: Memo | None = None  # stored with the trial; only the newest one's "state" is read back
+    versus: Array | None = None  # in a paired study, the point to compare with
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Recommendation:
     trial: int | None = None
     noise: float | None = None  # the standard deviation of one measurement
     gain: Estimate | None = None  # over the baseline, or else over a typical point
+    bounds: Array | None = None  # two points: each parameter's 90% interval
 
 
 class Algorithm(Protocol):

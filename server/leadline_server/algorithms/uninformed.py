@@ -16,7 +16,7 @@ from .untried import even_replicates, random_untried, untried
 DEFAULT_POINTS = 5
 
 
-class Uninformed:
+class RecommendsTried:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._encoding, self._setting = encoding, setting
         self._surrogate = Surrogate(encoding, setting)
@@ -25,14 +25,14 @@ class Uninformed:
         return recommend(self._surrogate, history, self._setting, tried_only=True)
 
 
-class Random(Uninformed):
+class Random(RecommendsTried):
     def suggest(self, history: History, count: int) -> list[Suggestion]:
         points = random_untried(history, self._setting.rng(history.next_number), set())
         fresh = [Suggestion(point, "random") for point in islice(points, count)]
         return fresh or even_replicates(history, count)
 
 
-class Grid(Uninformed):
+class Grid(RecommendsTried):
     def __init__(self, encoding: Encoding, setting: Setting, points: int | None) -> None:
         super().__init__(encoding, setting)
         self._points = points or self._affordable_points()

@@ -1,11 +1,11 @@
 """Puts the application together."""
 
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request
 from fastapi_offline import FastAPIOffline
 
+from leadline import __version__
 from leadline.account import proof
 
 from ..service.context import Context
@@ -16,7 +16,7 @@ def create_app(context: Context, token: str, provable: bool = False) -> FastAPI:
     """`provable` is for a token too random to guess, which a client may check that we hold."""
     app: FastAPI = FastAPIOffline(
         title="Leadline",
-        version=version("leadline"),
+        version=__version__,
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,

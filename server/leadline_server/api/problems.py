@@ -19,6 +19,10 @@ MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 10
 KINDS = ("float", "int", "ordinal", "categorical")
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+PARAMETER_ADVICE = (
+    'should be a JSON object such as {"type": "float", "low": 0, "high": 1}; in the SDK, use'
+    " Float, Int, Ordinal or Categorical"
+)
 ADVICE = {
     "missing": "missing; add it",
     "extra_forbidden": "unknown field; check its spelling, or remove it",
@@ -71,6 +75,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if kind.startswith("union_tag"):
         tag, options = ("name", get_args(Name)) if path[:1] == ["algorithm"] else ("type", KINDS)
         path, message = [*path, tag], f"should be one of {', '.join(options)}"
+    elif kind == "model_attributes_type" and path[0:1] == ["space"]:
+        return f"{'.'.join(path)}: {PARAMETER_ADVICE}"
     elif message.startswith("Input "):
         message = f"{message.removeprefix('Input ')}, not {brief(fault['input'], 60)}"
     return f"{'.'.join(path) or 'body'}: {ADVICE.get(kind, message)}"

@@ -4,18 +4,85 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from .fields import Model
+from .errors import Invalid
+from .fields import Label, Model, brief
+from .parameters import ChoiceParameter
+from .space import Space
+
+Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
 
 
-class GreedyOptions(Model):
+class BaseOptions(Model):
+    def check(self, space: Space, budget: int | None) -> None:
+        """Raises Invalid if the algorithm cannot run such a study."""
+
+
+class GreedyOptions(BaseOptions):
     name: Literal["greedy"] = "greedy"
 
 
-class RandomOptions(Model):
+class MlpOptions(BaseOptions):
+    name: Literal["greedy-mlp"]
+    variance: Annotated[float, Field(ge=1e-4, le=1e4)] | Literal["exp3"] = Field(
+        default="exp3", description="σ², the variance that the first layer's weights start with."
+    )
+    training_noise: float = Field(default=0, ge=0, le=1)
+    retrain_every: int = Field(default=1, ge=1, le=100, description="Warm starts in between.")
+
+
+class NumericOptions(BaseOptions):
+    def check(self, space: Space, budget: int | None) -> None:
+        for name, parameter in space.root.items():
+            if parameter.type == "categorical" or parameter.when:
+                fault = "conditional" if parameter.when else "categorical"
+                raise Invalid(
+                    f"space.{name}: this algorithm follows slopes, which a {fault} parameter lacks."
+                    ' Use "algorithm": "greedy", or an ordinal if the choices have an order.'
+                )
+        if all(parameter.levels == 1 for parameter in space.root.values()):
+            raise Invalid("space: every parameter has a single value; give one a range")
+
+
+class ConvexOptions(NumericOptions):
+    name: Literal["convex"]
+    goal: Literal["error", "regret"] = "error"
+    paired: bool = Field(default=False, description="A result is f(params) - f(versus).")
+    max_step: dict[Label, Positive] = Field(
+        default={}, description="The most that a parameter may change from one trial to the next."
+    )
+
+    def check(self, space: Space, budget: int | None) -> None:
+        super().check(space, budget)
+        for name, largest in self.max_step.items():
+            field, parameter = f"algorithm.max_step.{name}", space.root.get(name)
+            if parameter is None:
+                raise Invalid(f"{field}: no such parameter; use one of {brief(list(space.root))}")
+            step = 1 if isinstance(parameter, ChoiceParameter) else parameter.step or 0
+            if largest < step:
+                raise Invalid(f"{field}: the parameter could never move; allow at least {step}")
+
+
+class OnePointOptions(NumericOptions):
+    name: Literal["one-point"]
+    schedule: Literal["quadratic", "convex", "strongly-convex", "smooth"] = "quadratic"
+    strong_convexity: Positive | None = Field(default=None, description="λ; else ridge, or 1.")
+    ridge: Positive | None = Field(default=None, description="A known term (ridge / 2)‖w‖².")
+    radius: Positive | None = Field(default=None, description="ε or δ, the length of a probe.")
+    value_bound: Positive = Field(default=1, description="C, where C² bounds a value's square.")
+    lipschitz: Positive = 1
+    smoothness: Positive = 1
+
+    def check(self, space: Space, budget: int | None) -> None:
+        super().check(space, budget)
+        if budget is None and self.schedule != "quadratic":
+            raise Invalid(f"budget: the {self.schedule} schedule is set from it; give one")
+
+
+class RandomOptions(BaseOptions):
     name: Literal["random"]
 
 
-class GridOptions(Model):
+class GridOptions(BaseOptions):
     name: Literal["grid"]
     points: int | None = Field(
         default=None, ge=2, le=10_000, description="Values for each float that has no step."
@@ -26,6 +93,9 @@ def _named(algorithm: Any) -> Any:
     return {"name": algorithm} if isinstance(algorithm, str) else algorithm
 
 
-Name = Literal["greedy", "random", "grid"]
-Options = Annotated[GreedyOptions | RandomOptions | GridOptions, Field(discriminator="name")]
+Name = Literal["greedy", "greedy-mlp", "convex", "one-point", "random", "grid"]
+Options = Annotated[
+    GreedyOptions | MlpOptions | ConvexOptions | OnePointOptions | RandomOptions | GridOptions,
+    Field(discriminator="name"),
+]
 NameOrOptions = Annotated[Options, BeforeValidator(_named, json_schema_input_type=Name | Options)]

@@ -1,6 +1,6 @@
 """A study's answer."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -20,6 +20,9 @@ class Recommended(Model):
     value: float = Field(description="The expected value at `params`.")
     interval: Interval | None = Field(description="90%; null while there are too few results.")
     trial: int | None = Field(description="Null for a point that was never tried.")
+    param_intervals: dict[str, tuple[Any, Any]] | None = Field(
+        default=None, description="From `convex`: a 90% interval for each parameter's optimum."
+    )
 
 
 class Gain(Model):

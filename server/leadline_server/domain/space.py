@@ -44,7 +44,7 @@ class Space(RootModel[dict[Label, Parameter]]):
             raise ValueError(f"{field}: {error}") from None
 
     @model_serializer
-    def written(self):  # type: ignore[no-untyped-def]  # a return type would replace the schema
+    def _written(self):  # type: ignore[no-untyped-def]  # a return type would replace the schema
         """The space as a user would write it: the type first, and no defaults."""
         return {
             name: {"type": parameter.type} | parameter.model_dump(exclude_defaults=True)
@@ -92,7 +92,7 @@ class Space(RootModel[dict[Label, Parameter]]):
 
     def differences(self, asked: "Space") -> list[str]:
         """How another space differs from this one, whatever the order of their parameters."""
-        ours, theirs = self.written(), asked.written()
+        ours, theirs = self.model_dump(), asked.model_dump()
         return [
             f"space.{name} is {_shown(ours, name)} in the study, not {_shown(theirs, name)}"
             for name in ours | theirs

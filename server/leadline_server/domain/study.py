@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from . import limits
-from .algorithm import GreedyOptions, NameOrOptions
+from .algorithm import ConvexOptions, GreedyOptions, NameOrOptions
 from .fields import Model, Params, PositiveCount
 from .space import Space
 
@@ -42,6 +42,10 @@ class Definition(Model):
     max_steps: PositiveCount | None = None
     baseline: Params | None = Field(default=None, description="Today's settings, tried first.")
     noise_free: bool = Field(default=False, description="The same settings give the same value.")
+
+    @property
+    def paired(self) -> bool:
+        return isinstance(self.algorithm, ConvexOptions) and self.algorithm.paired
 
     @property
     def sign(self) -> float:

@@ -130,6 +130,7 @@ class Trial(Model):
     number: int
     state: State
     params: Params
+    versus: Params | None = Field(description="In a paired study, what to compare `params` with.")
     seed: int
     attempt: int = Field(description="0 if the trial was never handed out.")
     reason: str

@@ -1,7 +1,9 @@
 """Which settings to use, and how sure that is."""
 
 import logging
+from typing import Any
 
+from ..algorithms.encoding import Encoding
 from ..algorithms.interface import Estimate, Recommendation
 from ..domain.best import Best, Gain, Interval, Observed, Recommended
 from ..domain.study import Progress
@@ -47,15 +49,23 @@ def _answer(context: Context, study: Progress, cache: StudyCache) -> Best:
             value=sign * advice.estimate.value + 0.0,
             interval=advice.estimate.interval and _signed(advice.estimate.interval, sign),
             trial=advice.trial,
+            param_intervals=_param_intervals(advice, cache.encoding),
         )
     gain = _gain(advice.gain, over_baseline=cache.definition.baseline is not None)
     return Best(
         recommended=recommended,
-        observed=observed,
+        observed=None if cache.definition.paired else observed,  # a difference has no best
         noise=advice.noise,
         gain=gain,
         summary=_summary(gain),
     )
+
+
+def _param_intervals(advice: Recommendation, encoding: Encoding) -> dict[str, Any] | None:
+    if advice.bounds is None:
+        return None
+    low, high = map(encoding.decode, advice.bounds)
+    return {name: (low[name], high[name]) for name in low}
 
 
 def _signed(interval: Interval, sign: float) -> Interval:
@@ -76,7 +86,7 @@ def _gain(gain: Estimate | None, over_baseline: bool) -> Gain | None:
 
 def _summary(gain: Gain | None) -> str:
     if gain is None:
-        return "Too few results to say whether these settings are a gain."
+        return "There is no estimate of how much these settings gain."
     reference = "the baseline" if gain.over == "baseline" else "a typical point"
     if not gain.evident:
         return f"No evidence that any setting is better than {reference}."

@@ -11,7 +11,9 @@ from ..storage import studies, trials
 from ..storage.trials import TrialRow
 
 UNSET: TrialRow = {
-    **dict.fromkeys(["worker", "value", "sem", "failure", "memo", "started_at", "finished_at"]),
+    **dict.fromkeys(
+        ["worker", "value", "sem", "failure", "memo", "versus", "started_at", "finished_at"]
+    ),
     "attempt": 0,
     "metrics": {},
     "reported": {},

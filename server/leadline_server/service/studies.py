@@ -2,10 +2,10 @@
 
 import secrets
 
-from ..domain.errors import Conflict
-from ..domain.fields import spelling
+from ..domain.errors import Conflict, Invalid
+from ..domain.space import Space
 from ..domain.study import Counts, Definition, NewStudy, Progress, Study, StudyEdit, StudyPage
-from ..storage import studies
+from ..storage import studies, trials
 from .cache import definition_of
 from .change import Change
 from .context import Context, StudyRef, find
@@ -20,6 +20,7 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 past = [Definition.model_validate(d) for d in studies.all_definitions(db, found[0])]
                 _check_same(past, asked)
                 return _view(found[0], past[0]), False
+            definition.algorithm.check(definition.space, asked.budget)
             now = studies.now(db)
             study = Progress(
                 secrets.randbits(63), asked.name, asked.budget, asked.max_failures, now, now
@@ -28,7 +29,7 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 continue  # another server created it first
             studies.define(db, study, definition.model_dump())
             change = Change(db, study, now)
-            if definition.baseline:
+            if definition.baseline and not definition.paired:
                 first = {"state": "queued", "params": definition.baseline, "reason": "baseline"}
                 change.add(definition.seed or 0, [first])
             change.save()
@@ -58,10 +59,12 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             setattr(study, field, getattr(asked, field))
         study.paused = study.paused if asked.paused is None else asked.paused
         if old.space.differences(definition.space) or study.budget != before[0]:
+            definition.algorithm.check(definition.space, study.budget)
             study.edition += 1
             study.exhausted = False
             studies.define(change.db, study, definition.model_dump())
             change.touch()
+            _fit_queue(change, definition.space)
         elif before != (study.budget, study.max_failures, study.paused):
             change.touch()
         return _view(study, definition)
@@ -71,6 +74,16 @@ def delete(context: Context, ref: StudyRef) -> None:
     with context.changing(ref) as change:
         studies.delete(change.db, change.study)
     context.caches.drop(change.study)
+
+
+def _fit_queue(change: Change, space: Space) -> None:
+    """A queued trial that the new space rules out is voided, so that no job is handed it."""
+    for trial in trials.queued(change.db, change.study.id, change.study.queued):
+        try:
+            space.checked(trial["params"], "params")
+        except Invalid as error:
+            why = f"the space changed while it was queued ({error})"
+            change.update(trial, state="void", failure=why, finished_at=change.now)
 
 
 def _settled(asked: NewStudy) -> Definition:
@@ -84,19 +97,15 @@ def _settled(asked: NewStudy) -> Definition:
 
 
 def _check_same(past: list[Definition], asked: NewStudy) -> None:
-    differences = []
     if asked.direction != past[0].direction:
-        differences.append(
-            f"direction is {spelling(past[0].direction)} in the study,"
-            f" not {spelling(asked.direction)}"
-        )
-    spaces = [definition.space for definition in past]
-    if all(space.differences(asked.space) for space in spaces):
-        differences += spaces[0].differences(asked.space)[:10]
-    if differences:
         raise Conflict(
-            f"{'; '.join(differences)}. Ask for the same to join {asked.name}, or use another"
-            " name. To change its space, PATCH it (update=True in the SDK)."
+            f"direction is {past[0].direction} in the study, not {asked.direction}, and cannot"
+            f" change. Ask for the same to join {asked.name}, or use another name."
+        )
+    if all(definition.space.differences(asked.space) for definition in past):
+        raise Conflict(
+            f"{'; '.join(past[0].space.differences(asked.space)[:10])}. Ask for the same to join"
+            f" {asked.name}, use another name, or PATCH the space (update=True in the SDK)."
         )
 
 

@@ -1,7 +1,7 @@
 """Hands out trials. The algorithm runs outside the write transaction."""
 
 import logging
-from itertools import islice
+from itertools import islice, repeat
 
 from sqlalchemy import Connection
 
@@ -34,16 +34,16 @@ def _try_once(context: Context, ref: StudyRef, ask: Ask, cache: StudyCache) -> S
         seen = find(db, ref)
         if context.caches.get(db, seen) is not cache:
             return None
-        if (repeat := _repeat(db, seen, ask)) or not seen.places:
-            return _answer(seen, repeat)
+        if (earlier := _earlier(db, seen, ask)) or not seen.places:
+            return _answer(seen, earlier)
         cache.catch_up(db, seen)
     wanted = max(0, min(ask.count, seen.places) - seen.queued)
     suggestions = _suggestions(cache, wanted) if wanted else []
 
     with context.changing(StudyRef(ref.name, seen.public_id)) as change:
         study = change.study
-        if repeat := _repeat(change.db, study, ask):
-            return _answer(study, repeat)
+        if earlier := _earlier(change.db, study, ask):
+            return _answer(study, earlier)
         expected = (seen.edition, cache.history.next_number, seen.queued)
         if (study.edition, study.next_number, study.queued) != expected:
             return None
@@ -64,7 +64,11 @@ def _suggestions(cache: StudyCache, count: int) -> list[Suggestion]:
         log.exception("The fit failed, so random points are suggested")
         points = random_untried(history, cache.setting.rng(history.next_number), set())
         reason = f"random, because the fit failed ({type(error).__name__})"
-        return [Suggestion(point, reason) for point in islice(points, count)]
+        rivals = points if cache.definition.paired else repeat(None)
+        return [
+            Suggestion(a, reason, versus=b)
+            for a, b in islice(zip(points, rivals, strict=False), count)
+        ]
 
 
 def _hand_out(
@@ -79,6 +83,7 @@ def _hand_out(
         started
         | {"attempt": 1, "reason": s.reason, "memo": s.memo}
         | {"params": cache.params_at(db, study, s.point, s.repeats)}
+        | {"versus": None if s.versus is None else cache.encoding.decode(s.versus)}
         for s in suggestions[: count - len(rows)]
     ]
     rows += change.add(cache.seed, new)
@@ -87,7 +92,7 @@ def _hand_out(
     return rows
 
 
-def _repeat(db: Connection, study: Progress, ask: Ask) -> list[TrialRow]:
+def _earlier(db: Connection, study: Progress, ask: Ask) -> list[TrialRow]:
     used = trials.keyed(db, study.id, "suggest", [ask.key] if ask.key else [])
     return trials.some(db, study.id, *used.values()) if used else []
 

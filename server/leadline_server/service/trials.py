@@ -21,6 +21,8 @@ def add(context: Context, ref: StudyRef, added: list[AddedTrial]) -> Trials:
     with context.database.read() as db:
         study = find(db, ref)
         cache = context.caches.get(db, study)
+    if cache.definition.paired:
+        raise Conflict("trials: a paired study learns only from the pairs it hands out; add none")
     space = cache.definition.space
     rows = [
         _row(trial, space.checked(trial.params, f"trials.{index}.params"))

@@ -77,7 +77,6 @@ class Database:
     def create_file(self) -> None:
         """Studies are as private as the token. SQLite gives its side files the same mode."""
         if self.is_sqlite and not (path := Path(str(self))).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
 
     def close(self) -> None:

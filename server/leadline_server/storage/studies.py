@@ -64,7 +64,7 @@ def define(db: sa.Connection, study: Progress, definition: dict[str, Any]) -> No
 
 def definition(db: sa.Connection, study: Progress) -> dict[str, Any] | None:
     """None if the study has just been deleted."""
-    return db.scalar(_NEWEST, {"study": study.id})
+    return next(iter(db.scalars(_NEWEST, {"study": study.id}).all()), None)
 
 
 def all_definitions(db: sa.Connection, study: Progress) -> list[dict[str, Any]]:

@@ -90,6 +90,7 @@ trials = sa.Table(
     sa.Column("number", sa.Integer, primary_key=True),
     _required("state", sa.Text),
     _required("params", Json),
+    sa.Column("versus", Json),
     _required("seed", sa.BigInteger),
     _required("attempt", sa.Integer),
     _required("reason", sa.Text),

@@ -17,7 +17,7 @@ _SOME = _OF_STUDY.where(trials.c.number.in_(sa.bindparam("numbers", expanding=Tr
 # The state is spelled out, or the partial index would not be used.
 _QUEUED = _OF_STUDY.where(sa.text("state = 'queued'")).order_by(trials.c.number)
 _CHANGED = (
-    sa.select(*trials.c["number", "state", "params", "value", "sem", "memo", "revision"])
+    sa.select(*trials.c["number", "state", "params", "value", "sem", "memo", "versus", "revision"])
     .where(
         trials.c.study_id == _STUDY,
         sa.tuple_(trials.c.revision, trials.c.number)

@@ -1,83 +1,142 @@
-"""The recommendation, and how far to trust it."""
+"""The recommendation, and how far to trust it.
+
+The network's own interval is too narrow and too hopeful: its prior was fitted to these same
+results, and the point was picked for looking good. So it is checked against how well the network
+predicts the leading trials without seeing them. Work is in gaps, which no value can overflow.
+"""
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy import special, stats
 
 from ..encoding import Array, identities
 from ..history import History
 from ..interface import Estimate, Recommendation, Setting
-from .contenders import contenders, results_of, typical_sem
-from .risk import Risk
+from .contenders import contenders
+from .fit import Data, Fit
 from .search import evolve
-from .surrogate import Fit, Surrogate
+from .surrogate import Surrogate
 
-FEWEST_FOR_INTERVAL = 4
+FEWEST_RESULTS = 4
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
-QUANTILES = (np.arange(200) + 0.5) / 200
-NORMAL = ndtri((np.arange(15) + 0.5) / 15)
+LEADING = 0.4  # the share of trials that the interval is checked against
+WIDENING = 1.4  # what the interval still needs, for 90% on the calibration problems
+DRAWS = 1024
 
 
 def recommend(
-    surrogate: Surrogate,
-    history: History,
-    setting: Setting,
-    tried_only: bool = False,
-    risk: Risk | None = None,
-) -> Recommendation | None:
-    results = history.results
-    inside = np.flatnonzero(results["inside"])
-    if not len(inside):
-        return None
-    lowest = int(inside[results["value"][inside].argmin()])
-    observed = float(results["value"][lowest])
-    plain = Recommendation(
-        results["point"][lowest], Estimate(observed), int(results["number"][lowest])
+    surrogate: Surrogate, history: History, setting: Setting, tried_only: bool
+) -> Recommendation:
+    results, noise = history.results, history.noise
+    lowest = int(results["value"].argmin())
+    value, point = (
+        float(results["value"][lowest]),
+        history.encoding.nearest(results["point"][[lowest]])[0],
     )
-    if len(results) < FEWEST_FOR_INTERVAL and not history.noise.seen and not history.noise.absent:
-        return plain
+    exact = bool(results["inside"][lowest]) and (noise.absent or value == results["value"].max())
+    if results["inside"][lowest]:
+        point = results["point"][lowest]
+    if len(results) < FEWEST_RESULTS:
+        return Recommendation(
+            point, Estimate(value, (value, value) if noise.absent else None), _trial(history, point)
+        )
+
     rng = setting.rng(len(results), 1)
-    fit = surrogate.fit(results_of(history), history.memo.get("values"), rng, thorough=True)
-    rows = contenders(history, fit.network)
-    points = results["point"][rows]
-    noise = fit.noise_at(fit.network(points[:1])[0, 0], typical_sem(history))
+    fit = surrogate.careful_fit(Data.of(history), history.memo.get("values"), rng)
+    _, leaders = contenders(history, fit.network)
+    variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
+    audible = not noise.absent and (noise.seen or variance > AUDIBLE_NOISE)
 
-    def caution(points: Array, k=1.0) -> Array:
+    def caution(points: Array) -> Array:
         outputs = fit.network(points)
-        penalty = risk.penalty(points) if risk else 0
-        return np.asarray(-outputs[:, 0] - k * outputs[:, 1:].std(axis=1) - penalty)
+        return -outputs[:, 0] - outputs[:, 1:].std(axis=1)
 
-    if history.noise.absent or fit.gaps.flat:
-        point = plain.point
-    elif tried_only or (noise < AUDIBLE_NOISE and not history.noise.seen):
-        point = points[caution(points).argmax()]
-    else:
-        point = evolve(history.encoding, caution, points[:16], 14, rng)[0]
-    trial = history.first_trial.get(identities(point[None])[0])
-
-    others = (
-        history.encoding.sample(rng, 128) if setting.baseline is None else setting.baseline[None]
-    )
-    outputs = fit.network(np.concatenate([point[None], others]))
-    count = len(results)
-    spread = 1.0 * np.sqrt(fit.network.variance(point[None])[0])
-    draws = outputs[0, 0] + spread * stdtrit(max(count - 1, 1), QUANTILES)
-    expected = _expected(fit, draws, noise)
-    gains = _expected(fit, np.median(outputs[1:, 1:], axis=0), noise) - _expected(
-        fit, outputs[0, 1:], noise
-    )
-    low, middle, high = (fit.gaps.value(q) for q in np.quantile(expected, [0.05, 0.5, 0.95]))
-    gain = [fit.gaps.difference(q) for q in np.quantile(gains, [0.05, 0.5, 0.95])]
-    sd = fit.gaps.difference(
-        float(np.std(fit.warp.inverse(outputs[0, 0] + np.sqrt(noise) * NORMAL)))
-    )
-    if history.noise.absent:
-        low = middle = high = observed
-        sd = 0.0
+    if not exact:
+        point = leaders[caution(leaders).argmax()]
+        if audible and not tried_only:
+            point = evolve(history.encoding, caution, leaders[:16], 14, rng)[0]
+    trial = _trial(history, point)
+    values, spread = np.zeros(DRAWS), 0.0
+    if not exact:
+        values, spread = _value_draws(fit, point, variance, audible or trial is None, rng)
+    gains = _reference_draws(fit, history, setting, rng) - values
+    if not noise.absent and not fit.gaps.flat:
+        values, gains = _allowing_for_no_signal(fit, values, gains, rng)
     return Recommendation(
-        point, Estimate(middle, (low, high)), trial, sd, Estimate(gain[1], (gain[0], gain[2]))
+        point,
+        Estimate(value, (value, value)) if exact else _estimate(fit.gaps.value(values)),
+        trial,
+        noise=0.0 if noise.absent else float(fit.gaps.difference(np.array(spread))),
+        gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat))),
     )
 
 
-def _expected(fit: Fit, targets: Array, noise: float) -> Array:
-    """The mean gap of a noisy measurement, which the warp's bend sets apart from its median."""
-    return np.asarray(fit.warp.inverse(targets[:, None] + np.sqrt(noise) * NORMAL).mean(axis=1))
+def _trial(history: History, point: Array) -> int | None:
+    return history.first_trial.get(identities(point[None])[0])
+
+
+def _value_draws(
+    fit: Fit, point: Array, variance: float, checked: bool, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Draws of the expected gap at a point, and one result's standard deviation there."""
+    assert fit.held_out is not None
+    target = fit.network(point[None])[0, 0]
+
+    def in_gaps(variance: float) -> float:
+        return float(np.ptp(fit.warp.inverse(target + np.sqrt(variance) * np.array([-1, 1]))) / 2)
+
+    centre = float(fit.warp.inverse(np.array(target)))
+    doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
+    if checked:
+        gaps, predicted = fit.held_out
+        leading = np.argsort(predicted)[: max(8, int(LEADING * len(gaps)))]
+        errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]))
+        surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
+        centre, noise = centre + errors.mean(), noise * surprise
+        doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
+    return centre + WIDENING * doubt * rng.permutation(_normal_scores(np.arange(DRAWS))), noise
+
+
+def _reference_draws(
+    fit: Fit, history: History, setting: Setting, rng: np.random.Generator
+) -> Array:
+    """Draws of the gap at the baseline, or else of the median gap over the space."""
+    results, baseline = history.results, setting.baseline
+    if baseline is not None and history.noise.absent:
+        measured = results["value"][results["identity"] == identities(baseline[None])[0]]
+        if len(measured):
+            return np.repeat(fit.gaps.of(measured[:1]), DRAWS)
+    points = history.encoding.sample(rng, 256) if baseline is None else baseline[None]
+    heads = np.median(fit.network(points)[:, 1:], axis=0)
+    return fit.warp.inverse(
+        heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))
+    )
+
+
+def _allowing_for_no_signal(
+    fit: Fit, values: Array, gains: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Mixes in the chance that no setting matters, which the network's prior leaves out."""
+    assert fit.held_out is not None
+    gaps, predicted = fit.held_out
+    scores, centred = _normal_scores(gaps), predicted - predicted.mean()
+    correlation = scores @ centred / (np.linalg.norm(scores) * np.linalg.norm(centred) + 1e-300)
+    z = np.arctanh(np.clip(correlation, 0, 0.999)) * np.sqrt(len(gaps) - 3)
+    nothing = rng.permutation(DRAWS) < DRAWS * special.expit(2 - z**2 / 2) - 0.5
+    level = _winsorised(gaps)
+    flat = level.mean() + level.std() / np.sqrt(len(level)) * rng.standard_t(len(level) - 1, DRAWS)
+    return np.where(nothing, flat, values), np.where(nothing, 0, gains)
+
+
+def _winsorised(values: Array) -> Array:
+    middle = np.median(values)
+    reach = 2.2 * np.quantile(np.abs(values - middle), 0.75) or np.inf
+    return values.clip(middle - reach, middle + reach)
+
+
+def _normal_scores(values: Array) -> Array:
+    return special.ndtri((stats.rankdata(values) - 0.5) / len(values))
+
+
+def _estimate(draws: Array) -> Estimate:
+    low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95], method="nearest").tolist()
+    return Estimate(middle, (low, high))

@@ -1,81 +1,126 @@
 """Chooses the next trials from a fitted network."""
 
 import numpy as np
-from scipy.special import erfcx
 
 from ..encoding import Array, identities
 from ..history import History
 from ..interface import Suggestion
 from ..untried import random_untried, replicate
-from .contenders import contenders, typical_sem
+from .contenders import contenders
+from .detours import Branch, neglected_branch
+from .fit import Fit
 from .risk import Risk
-from .search import evolve, mutants
-from .surrogate import Fit
+from .scores import improvement, information
+from .search import Score, evolve, mutants
 
-MOST_PENDING = 256
+MOST_PENDING = 128
 MOST_LOST = 64
+LEADERS = 5
+NARROW = 10  # active parameters; beyond this, bold trials waste too much
+BOLD = 3.0
+HUSH = 2
 
 
 class Chooser:
     """Each choice is treated as pending by the next, so that a batch spreads out."""
 
     def __init__(
-        self,
-        history: History,
-        fit: Fit,
-        risk: Risk,
-        taken: set[int],
-        rng: np.random.Generator,
-        progress: float,
+        self, history: History, fit: Fit, risk: Risk, taken: set[int], rng: np.random.Generator
     ) -> None:
         self._history, self._risk, self._taken, self._rng = history, risk, taken, rng
-        self._network, self._inputs = fit.network, fit.prior.inputs
-        self.rows = contenders(history, fit.network)
+        self._network, self._dimension = fit.network, fit.prior.inputs.active_count
         results = history.results
-        self._row_of = dict(
-            zip(results["identity"][self.rows].tolist(), self.rows.tolist(), strict=True)
-        )
-        self._leaders = results["point"][self.rows[:5]]
-        self._noise = fit.noise_at(self._network(self._leaders[:1])[0, 0], typical_sem(history))
+        rows, self._tried = contenders(history, fit.network)
+        self.repeatable = rows[results["inside"][rows]].tolist()  # best first
+        self._row_of = {results["identity"][row]: row for row in self.repeatable}
+        self._leader = self._tried[:1]
+        self._noise = fit.noise_at(self._network(self._leader)[0, 0], results["sem"])
         self._pool: Array | None = None
-        self._reference = self._leaders
-        self._bold = 1.0 * min(1, 1e9 / self._inputs.active_count) ** 0.5
-        self._bold *= 1 + (1.0 - 1) * progress
-        self._bold *= np.exp(0.0 * rng.normal())
+        self._unheeded = list(history.pending.values())[-MOST_PENDING:]
         if len(history.ended) > len(results):
             self._believe(history.ended["point"][np.isnan(history.ended["value"])][-MOST_LOST:])
-        if history.pending:
-            self._await(np.array(list(history.pending.values())[-MOST_PENDING:]))
 
-    def next(self) -> Suggestion | None:
-        encoding, rng = self._history.encoding, self._rng
-        if self._pool is None:
-            near = mutants(encoding, self._leaders, 160, rng)
-            pool = np.concatenate([self._leaders, near, encoding.sample(rng, 96)])
-            rounds = 5 + min(int(self._inputs.active_count // 8), 8)
+    def next(self, stalled: bool) -> Suggestion | None:
+        if self._unheeded:
+            pending = np.array(self._unheeded)
+            self._believe(pending)
+            rivals = np.concatenate([self._leader, pending])
+            self._leader = rivals[[self._network(rivals)[:, 0].argmin()]]
+        noisy, detour = self._history.noise.seen, stalled and self._rng.random() < 0.5
+        if detour and (branch := neglected_branch(self._history, self._leader[0], self._rng)):
+            choice = self._first_allowed(
+                self._ranked_in(branch), "a branch that has had few trials"
+            )
+        elif detour and not noisy and self._dimension < 2 * NARROW:
+            choice = self._first_allowed(
+                self._ranked(BOLD), "a bolder try, as progress has stalled"
+            )
+        elif noisy:
+            choice = self._first_allowed(self._by_information(), "the most telling for its cost")
         else:
-            self._await(self._last[None])
-            others = self._pool[rng.integers(len(self._pool), size=64)]
-            pool, rounds = np.concatenate([self._pool[:32], others]), 1
-        outputs = self._network(self._reference)
-        self._best = outputs[outputs[:, 0].argmin()]
-        ranked = evolve(encoding, self._score, pool, rounds, rng)
-        self._pool = ranked if self._pool is None else np.concatenate([ranked[:32], self._pool])
-        choice = self._first_allowed(ranked)
-        if choice is not None:
-            self._last = choice.point
+            choice = self._first_allowed(self._ranked(1), "the highest expected improvement")
+        self._unheeded = [] if choice is None else [choice.point]
         return choice
 
-    def _first_allowed(self, ranked: Array) -> Suggestion | None:
+    def _ranked(self, boldness: float) -> Array:
+        """A full search for a batch's first trial; the others go on from what it found."""
+        encoding, rng, leaders = self._history.encoding, self._rng, self._tried[:LEADERS]
+        score = self._improvement(self._leader, boldness * min(1, NARROW / self._dimension))
+        if self._pool is None:
+            start = np.concatenate(
+                [leaders, mutants(encoding, leaders, 160, rng), encoding.sample(rng, 96)]
+            )
+            rounds = (3 if self._history.noise.seen else 5) + min(int(self._dimension // 8), 6)
+            self._pool = evolve(encoding, score, start, rounds, rng)
+            return self._pool
+        others = self._pool[rng.integers(len(self._pool), size=48)]
+        ranked = evolve(encoding, score, np.concatenate([self._pool[:24], others]), 1, rng)
+        self._pool = np.concatenate([ranked[:24], self._pool])
+        return ranked
+
+    def _by_information(self) -> Array:
+        first, encoding = self._pool is None, self._history.encoding
+        ranked = self._ranked(1) if first or self._rng.random() < 0.25 else self._pool
+        assert ranked is not None
+        promising = np.concatenate([self._tried[:LEADERS], ranked[: 320 if first else 64]])
+        score = self._safely(information(self._network, promising, self._noise))
+        others = ranked[self._rng.integers(len(ranked), size=80 if first else 24)]
+        return evolve(
+            encoding, score, np.concatenate([ranked[:48], others]), 4 if first else 1, self._rng
+        )
+
+    def _ranked_in(self, branch: Branch) -> Array:
+        """By improvement on the branch's own best, since the leader may be out of its reach."""
+        encoding, rng = self._history.encoding, self._rng
+        local = self._tried[branch.holds(self._tried)][:3]
+        parents = np.concatenate([local, self._tried[:2]])
+        start = np.concatenate([mutants(encoding, parents, 128, rng), encoding.sample(rng, 96)])
+        start = np.where(np.isnan(start), rng.random(start.shape), start)
+        outside = ~branch.holds(start)
+        start[outside, branch.column] = rng.uniform(branch.low, branch.high, outside.sum())
+        score = self._improvement(parents[:1], 1)
+        return evolve(
+            encoding, lambda p: score(p) - 1e9 * ~branch.holds(p), encoding.snap(start), 4, rng
+        )
+
+    def _improvement(self, leader: Array, boldness: float) -> Score:
+        hush = 1 if self._history.noise.seen else HUSH
+        outputs = self._network(leader)[0]
+        return self._safely(improvement(self._network, outputs, self._noise, boldness, hush))
+
+    def _safely(self, score: Score) -> Score:
+        return lambda points: score(points) - self._risk.penalty(points)
+
+    def _first_allowed(self, ranked: Array, reason: str) -> Suggestion | None:
         history = self._history
         for point in ranked:
             [key] = identities(point[None])
             if key not in history.tries and key not in self._taken:
                 self._taken.add(key)
-                return Suggestion(point, "highest expected improvement")
-            if history.noise.seen and key in self._row_of and 1:
+                return Suggestion(point, reason)
+            if history.noise.seen and key in self._row_of:
                 # Of the challenger and the leader, the less certain one teaches more.
-                pair = [self._row_of[key], int(self.rows[0])]
+                pair = [self._row_of[key], self.repeatable[0]]
                 row = pair[self._network.variance(history.results["point"][pair]).argmax()]
                 return replicate(history, row, "too close to call")
         point = next(random_untried(history, self._rng, self._taken), None)
@@ -84,30 +129,5 @@ class Chooser:
     def _believe(self, points: Array) -> None:
         """Lose the doubt about these points, as if they had come out as predicted."""
         units = self._network.hidden(points)
-        believed = self._network.outputs(units)[:, 0]
-        self._network = self._network.trained(
-            units, believed, np.full(len(points), self._noise), self._rng
-        )
-
-    def _await(self, points: Array) -> None:
-        self._believe(points)
-        self._reference = np.concatenate([self._reference, points])
-        self._reference = self._reference[np.argsort(self._network(self._reference)[:, 0])[:4]]
-
-    def _score(self, points: Array) -> Array:
-        """The log expected improvement on the leader, less what noise would hide and the risk."""
-        outputs = self._network(points)
-        gains = self._best - outputs
-        spread = self._bold * np.sqrt(np.mean((gains[:, 1:] - gains[:, :1]) ** 2, axis=1) + 1e-14)
-        variance = np.mean((outputs[:, 1:] - outputs[:, :1]) ** 2, axis=1)
-        audible = 1 - np.sqrt(self._noise / (self._noise + variance)) + 1e-12
-        improvement = np.log(spread) + _log_improvement(gains[:, 0] / spread)
-        return np.asarray(improvement + 1.0 * np.log(audible) - self._risk.penalty(points))
-
-
-def _log_improvement(z: Array) -> Array:
-    """log E max(z + N(0, 1), 0), accurate far into the lower tail."""
-    size = np.minimum(np.abs(z), 1e4)
-    mills = size * np.sqrt(np.pi / 2) * erfcx(size / np.sqrt(2))
-    tail = np.log(np.maximum(1 - mills, 1e-12)) - size**2 / 2 - np.log(2 * np.pi) / 2
-    return np.asarray(np.logaddexp(tail, np.log(np.maximum(z, 1e-300)) - 1e9 * (z <= 0)))
+        believed, noise = self._network.outputs(units)[:, 0], np.full(len(points), self._noise)
+        self._network = self._network.trained(units, believed, noise, self._rng)

@@ -5,28 +5,23 @@ import numpy as np
 from ..encoding import Array
 from ..history import History
 from .network import Network
-from .surrogate import SMALL, Data
+
+MOST = 320
 
 
-def results_of(history: History) -> Data:
+def contenders(history: History, network: Network) -> tuple[Array, Array]:
+    """Rows of `history.results` and their points, from the best fitted value down.
+
+    A point from before an edit of the space is brought inside it.
+    """
     results = history.results
-    return Data(results["point"], results["value"], results["sem"], history.noise.seen)
-
-
-def contenders(history: History, network: Network) -> Array:
-    """Rows of `history.results`, one for each point, from the best fitted value down."""
-    results = history.results
-    rows = np.flatnonzero(results["inside"])
-    if len(rows) > SMALL:
-        lowest = rows[np.argpartition(results["value"][rows], SMALL // 2)[: SMALL // 2]]
-        rows = np.union1d(lowest, rows[-SMALL // 4 :])
+    rows = np.arange(len(results))
+    if len(rows) > MOST:
+        lowest = np.argpartition(results["value"], MOST // 2)[: MOST // 2]
+        rows = np.union1d(lowest, rows[-MOST // 4 :])
     rows = np.sort(rows[np.unique(results["identity"][rows], return_index=True)[1]])
-    if not len(rows):
-        return rows
-    return rows[np.argsort(network(results["point"][rows])[:, 0], kind="stable")]
-
-
-def typical_sem(history: History) -> float:
-    """What the next result is likely to report; NaN if the last one reported none."""
-    sems = history.results["sem"][-32:]
-    return np.nan if np.isnan(sems[-1]) else float(np.nanmedian(sems))
+    points = results["point"][rows]
+    if (outside := ~results["inside"][rows]).any():
+        points[outside] = history.encoding.nearest(points[outside])
+    order = np.argsort(network(points)[:, 0], kind="stable")
+    return rows[order], points[order]

@@ -16,8 +16,17 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from ..encoding import Array
-from .prior import SHARED, Prior, Shared, belief_table
-from .warp import Warp
+from .prior import (
+    HARMONIC_DECAY,
+    MEAN,
+    OWN_FREEDOM,
+    OWN_SPREADS,
+    SHARED,
+    SPREAD,
+    STEP,
+    Prior,
+    Shared,
+)
 
 NUDGE = 1e-5  # for the warp's two derivatives, which are taken numerically
 FARTHEST_BELIEF = 9
@@ -30,7 +39,7 @@ class Sample:
     dense: Array
     local: Array
     gaps: Array
-    known_noise: Array  # the gap's variance where a standard error was reported, else NaN
+    sems: Array  # in the units of the gaps; NaN where none was reported
     distrust: Array | float = 1.0  # multiplies each row's noise
 
 
@@ -49,7 +58,7 @@ class WideLimit:
         self._bowl = prior.bowl(sample.local)
         self._local = sample.local * np.sqrt(prior.local_variances)
         self.warp = prior.warp(sample.gaps)
-        self._learned_noise, self._noise = prior.noise(self.warp, sample.gaps, sample.known_noise)
+        self._noise = prior.noise(self.warp, sample.gaps, sample.sems)
 
         kernel = self._matern + self._pairs * products + self._local @ self._local.T
         kernel += self._bowl[:, None] * self._bowl + 1
@@ -60,10 +69,11 @@ class WideLimit:
         half_log_determinant = np.log(root.diagonal()).sum()
         inverse_root = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
         self._inverse = inverse_root.T @ inverse_root
-        residual = self.warp.targets - 0.0 * self._bowl
-        self._alpha = self._inverse @ residual
+        self._alpha = self._inverse @ self.warp.targets
         self._stretch = np.log(self.warp.slope(sample.gaps)).sum()
-        self.loss = float(self._alpha @ residual / 2 + half_log_determinant - self._stretch)
+        self.loss = float(
+            self._alpha @ self.warp.targets / 2 + half_log_determinant - self._stretch
+        )
 
     def held_out(self) -> tuple[Array, Array]:
         """Each row's error when it is predicted from the others, and that error's variance."""
@@ -79,7 +89,7 @@ class WideLimit:
         by_scale = -10 / 3 * (pull.sum(axis=1) @ (p * p) - ((pull @ p) * p).sum(axis=0))
         by_share = 2 * (((g * self._pairs) @ u) * u).sum(axis=0)
         by_pairs = by_share.sum() / 2
-        in_bowl = 2 * g @ self._bowl - 0.0 * self._alpha
+        in_bowl = 2 * g @ self._bowl
         by_depth = in_bowl @ self._sample.local[:, inputs.is_curve] * prior.depths
         by_share[: len(by_depth)] += by_depth
         by_scale += 2 * (by_share - prior.shares * by_share.sum())
@@ -93,31 +103,32 @@ class WideLimit:
             slope=by_local @ inputs.is_slope,
             curve=by_local @ inputs.is_curve,
             waves=by_local @ inputs.is_harmonic,
-            decay=-2.5 * np.exp(prior.shared.decay) * by_local @ inputs.log_harmonic,
-            rough=np.exp(prior.shared.rough) * by_row.sum(),
-            noise=by_row @ self._learned_noise,
+            decay=-HARMONIC_DECAY * np.exp(prior.shared.decay) * by_local @ inputs.log_harmonic,
+            noise=np.exp(prior.shared.noise) * by_row.sum(),
             knee=self._by_warp(by_row, NUDGE, 0),
             power=self._by_warp(by_row, 0, NUDGE),
         )
         by_own_local = np.bincount(inputs.local_owner, by_local, inputs.size)
         by_own_scale = np.bincount(inputs.dense_owner, by_scale, inputs.size)
-        return np.concatenate([by_shared, by_own_scale + 1.0 * by_own_local, by_own_local])
+        return np.concatenate([by_shared, by_own_scale + by_own_local, by_own_local])
 
     def _by_warp(self, by_row: Array, knee: float, power: float) -> float:
         prior, gaps = self._prior, self._sample.gaps
-        if not prior.warped:
+        if not prior.warp_freedom:
             return 0.0
-        moved = Warp(gaps, np.exp(prior.shared.knee + knee), prior.shared.power + power)
+        moved = prior.warp(gaps, knee, power)
         change = self._alpha @ (moved.targets - self.warp.targets)
-        change += by_row @ (prior.noise(moved, gaps, self._sample.known_noise)[1] - self._noise)
+        change += by_row @ (prior.noise(moved, gaps, self._sample.sems) - self._noise)
         change -= np.log(moved.slope(gaps)).sum() - self._stretch
         return float(change / NUDGE)
 
 
 def learn(start: Prior, sample: Sample, evaluations: int) -> Prior:
     """The most probable prior that L-BFGS meets, rounded so that it can be stored exactly."""
-    mean, spread, step = belief_table(start.inputs.size)
-    freedom = np.where(np.arange(len(mean)) < SHARED, 1e6, 3)
+    mean, spread = start.spread_out(MEAN, (0, 0)), start.spread_out(SPREAD, OWN_SPREADS)
+    step = start.spread_out(STEP, OWN_SPREADS)
+    step[SHARED:] *= 0.8
+    freedom = np.where(np.arange(len(mean)) < SHARED, 1e6, OWN_FREEDOM)
     met: list[tuple[float, Array]] = []
 
     def objective(steps: Array) -> tuple[float, Array]:

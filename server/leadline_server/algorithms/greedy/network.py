@@ -10,6 +10,8 @@ from torch import Tensor
 from ..encoding import Array
 from .prior import Prior
 
+WAVES = 384  # pairs of a cosine and a sine
+PRODUCTS = 128
 MATERN_FREEDOM = 5  # Student-t weights with these degrees of freedom give Matérn 5/2
 
 
@@ -18,7 +20,7 @@ class HiddenLayer:
 
     def __init__(self, prior: Prior, rng: np.random.Generator, device: str, size: int = 1) -> None:
         self._prior, self.device = prior, device
-        waves, products = size * 384, size * 128
+        waves, products = size * WAVES, size * PRODUCTS
         columns = len(prior.scales)
         tails = np.sqrt(MATERN_FREEDOM / rng.chisquare(MATERN_FREEDOM, waves))
         mixing = rng.standard_normal((columns, waves + 2 * products), np.float32)
@@ -30,7 +32,7 @@ class HiddenLayer:
             np.full(2 * waves, np.exp(prior.shared.dense) / waves),
             np.full(products, np.exp(prior.shared.pairs) / products),
             prior.local_variances,
-            [1, 1],
+            np.ones(2),  # the bowl and the bias
         ]
         self._gains = self.tensor(np.sqrt(np.concatenate(variances)))
         self.width = len(self._gains)
@@ -62,7 +64,6 @@ class Network:
     def untrained(cls, hidden: HiddenLayer, rng: np.random.Generator, draws: int) -> "Network":
         heads = rng.standard_normal((hidden.width, 1 + draws), np.float32)
         heads[:, 0] = 0
-        heads[-2] += 0.0
         return cls(hidden, hidden.tensor(heads))
 
     def __call__(self, points: Array) -> Array:

@@ -1,51 +1,60 @@
 """The variances that the network's weights start from, and the noise and warp that go with them."""
 
-from collections import namedtuple
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..encoding import Array
 from .inputs import Inputs
-from .warp import Warp
+from .warp import KNEE, Warp
 
 LEAST_NOISE = 1e-6
+HARMONIC_DECAY = 2.5
 
 
-def beliefs():
-    return {
-        # name: (mean, standard deviation, a typical step)
-        "scale": (0.0, 0.7, 0.25),
-        "local": (np.log(0.3), 1.5, 0.6),
-        "dense": (np.log(0.7), 1.0, 0.35),
-        "pairs": (-3.0, 2.0, 0.8),
-        "bowl": (-1.0, 2.0, 1.2),
-        "slope": (0.0, 1.0, 0.6),
-        "curve": (0.0, 1.0, 0.6),
-        "waves": (0.0, 1.0, 0.6),
-        "decay": (0.0, 0.5, 0.25),
-        "rough": (-4, 3.0, 0.5),
-        "noise": (-14, 0.01, 0.5),
-        "knee": (0.0, 0.01, 0.3),
-        "power": (0.0, 0.01, 0.12),
-    }
+class Shared(NamedTuple):
+    """The numbers that all inputs share. All but `power` are logarithms."""
+
+    scale: float  # of the dense inputs
+    dense: float  # the variance of the units that mix inputs
+    pairs: float  # of the units that multiply two mixtures
+    bowl: float
+    local: float  # of all the units of one input, which the next three adjust by kind
+    slope: float
+    curve: float
+    waves: float
+    decay: float  # of the waves' variance with their frequency
+    noise: float
+    knee: float
+    power: float
 
 
-Shared = namedtuple("Shared", list(beliefs()))
 SHARED = len(Shared._fields)
+# What is believed before any result, and a typical step of the optimiser.
+# fmt: off
+MEAN =   Shared(0.0,  -0.36, -3.0, -1.0, -1.2, 0.0, 0.0, 0.0, 0.0,  -4.0, 0.0, 0.0)
+SPREAD = Shared(0.7,   1.0,   2.0,  2.0,  1.5, 1.0, 1.0, 1.0, 0.5,   3.0, 1.0, 0.5)
+STEP =   Shared(0.25,  0.35,  0.8,  1.2,  0.6, 0.6, 0.6, 0.6, 0.25,  0.5, 0.3, 0.12)
+# fmt: on
+OWN_SPREADS = (0.4, 0.7)  # of an input's own log scale and log variance
+OWN_FREEDOM = 2  # heavy tails: inputs are alike, unless the results clearly say otherwise
 
 
 class Prior:
     """`numbers` are the shared ones, then each input's own log scale, then its own log variance."""
 
-    def __init__(self, inputs: Inputs, numbers: Array, warped: bool = True) -> None:
-        self.inputs, self.numbers, self.warped = inputs, numbers, warped
-        self.shared = Shared(*numbers[:SHARED].tolist())
-        self.own_scale, self.own_local = numbers[SHARED:].reshape(2, -1)
+    def __init__(self, inputs: Inputs, numbers: Array | None = None, warped: bool = True) -> None:
+        self.inputs, self.warped = inputs, warped
+        self.numbers = self.spread_out(MEAN, (0, 0)) if numbers is None else numbers
+        self.shared = Shared(*self.numbers[:SHARED].tolist())
+        self.own_scale, self.own_local = self.numbers[SHARED:].reshape(2, -1)
+        # A learned warp helps in a wide space. In a narrow one it fits the bad results at the
+        # expense of the good, so there it stays a logarithm.
+        self.warp_freedom = warped * min(1.0, max(0.0, inputs.active_count / 10 - 1.2))
 
-    @classmethod
-    def initial(cls, inputs: Inputs, warped: bool = True) -> "Prior":
-        return cls(inputs, belief_table(inputs.size)[0], warped)
+    def spread_out(self, shared: Shared, own: tuple[float, float]) -> Array:
+        return np.concatenate([shared, np.repeat(own, self.inputs.size)])
 
     @cached_property
     def scales(self) -> Array:
@@ -54,45 +63,40 @@ class Prior:
 
     @cached_property
     def shares(self) -> Array:
-        """Each dense column's part in the squared length of u."""
+        """How much each dense column matters, summing to 1."""
         return self.scales**2 / np.sum(self.scales**2)
 
     @cached_property
     def local_variances(self) -> Array:
         inputs, shared = self.inputs, self.shared
-        own = shared.local + self.own_local + 1.0 * self.own_scale
+        own = shared.local + self.own_local + self.own_scale
         kind = shared.slope * inputs.is_slope + shared.curve * inputs.is_curve
-        kind += shared.waves * inputs.is_harmonic - 2.5 * np.exp(shared.decay) * inputs.log_harmonic
+        kind += shared.waves * inputs.is_harmonic
+        kind -= HARMONIC_DECAY * np.exp(shared.decay) * inputs.log_harmonic
         return np.exp(own[inputs.local_owner] + kind) / inputs.active_count
-
-    def unit_length(self, dense: Array) -> Array:
-        return dense * np.sqrt(12 * self.shares).astype(dense.dtype)
 
     @cached_property
     def depths(self) -> Array:
         """Each numeric input's part in the bowl."""
         whole = np.exp(self.shared.bowl / 2) * np.sqrt(self.inputs.active_count)
-        return np.asarray(whole * self.shares[: len(self.inputs.numeric)])
+        return whole * self.shares[: len(self.inputs.numeric)]
+
+    def unit_length(self, dense: Array) -> Array:
+        return dense * np.sqrt(12 * self.shares)
 
     def bowl(self, local: Array) -> Array:
         """One unit that curves along all numeric inputs, so that they share what is learned."""
         count = len(self.depths)
-        return np.asarray(local[:, count : 2 * count] @ self.depths.astype(local.dtype))
+        return local[:, count : 2 * count] @ self.depths.astype(local.dtype)
 
-    def warp(self, gaps: Array) -> Warp:
-        return Warp(gaps, np.exp(self.shared.knee), self.shared.power if self.warped else 1.0)
+    def warp(self, gaps: Array, knee_nudge: float = 0, power_nudge: float = 0) -> Warp:
+        if not self.warped:
+            return Warp(gaps, power=1)
+        freedom = self.warp_freedom
+        knee = KNEE ** (1 - freedom) * np.exp(freedom * (self.shared.knee + knee_nudge))
+        return Warp(gaps, knee, freedom * (self.shared.power + power_nudge))
 
-    def noise(self, warp: Warp, gaps: Array, known: Array) -> tuple[Array, Array]:
-        """Each row's variance on the warped scale: the part that was learned, and the whole."""
-        stretch = warp.slope(gaps) ** 2
-        reference = warp.slope(np.array(0.5)) ** 2
-        learned = np.where(np.isnan(known), np.exp(self.shared.noise) * stretch / reference, 0)
-        reported = np.where(np.isnan(known), 0, known * stretch)
-        return learned, learned + reported + np.exp(self.shared.rough) + LEAST_NOISE
-
-
-def belief_table(size: int) -> Array:
-    own = [(0.0, 0.6, min(0.5, 0.6 * 0.8))] * size + [(0.0, 1.0, min(1.0, 1.0 * 0.8))] * size
-    table = np.array([*beliefs().values(), *own]).T
-    table[2] = np.minimum(table[2], table[1])
-    return table
+    def noise(self, warp: Warp, gaps: Array, sems: Array) -> Array:
+        """Each row's variance on the warped scale. A reported standard error adds to it."""
+        reported = np.nan_to_num(sems * warp.slope(gaps)) ** 2
+        return np.exp(self.shared.noise) + reported + LEAST_NOISE

@@ -5,7 +5,8 @@ from scipy.special import ndtr
 
 from ..encoding import Array
 from ..history import History, Memo
-from .surrogate import Data, Surrogate
+from .fit import Data
+from .surrogate import Surrogate
 
 RECENT = 16
 
@@ -21,7 +22,7 @@ class Risk:
         self._fit = fit = surrogate.fit(data, history.memo.get("risk"), rng)
         self.memo = fit.memo
         self._halfway = float(fit.warp(fit.gaps.of(np.array([0.5])))[0])
-        self._noise = fit.noise_at(self._halfway, np.nan)
+        self._noise = fit.noise_at(self._halfway, data.sems)
         # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
         anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
         cautious = lost[-RECENT:].mean() > 0.15

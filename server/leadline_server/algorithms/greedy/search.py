@@ -6,6 +6,7 @@ import numpy as np
 
 from ..encoding import Array, Encoding
 
+PARENTS = 8
 Score = Callable[[Array], Array]
 
 
@@ -23,7 +24,7 @@ def mutants(encoding: Encoding, parents: Array, count: int, rng: np.random.Gener
     return encoding.snap(np.where(np.isnan(children), fresh, np.where(mutated, moved, children)))
 
 
-def blends(encoding, parents, count, rng):
+def blends(encoding: Encoding, parents: Array, count: int, rng: np.random.Generator) -> Array:
     """A parent plus part of the difference between two others."""
     a, b, c = parents[rng.integers(len(parents), size=(3, count))]
     moves = np.nan_to_num(b - c) * rng.uniform(0.3, 1.1, (count, 1)) * ~encoding.categorical
@@ -37,10 +38,10 @@ def evolve(
     scores = score(points)
     for _ in range(rounds):
         order = np.argsort(-scores)[:200]
-        order = order[np.concatenate([[True], np.diff(scores[order]) != 0])]
-        parents = points[order[:8]]
-        children = mutants(encoding, parents, 64, rng)
-        if 32:
-            children = np.concatenate([children, blends(encoding, parents, 32, rng)])
+        distinct = order[np.diff(scores[order], prepend=np.inf) != 0]
+        parents = points[distinct[:PARENTS]]
+        children = np.concatenate(
+            [mutants(encoding, parents, 64, rng), blends(encoding, parents, 32, rng)]
+        )
         points, scores = np.concatenate([points, children]), np.append(scores, score(children))
     return points[np.argsort(-scores, kind="stable")]

@@ -7,17 +7,20 @@ from itertools import chain, islice
 import numpy as np
 from torch.quasirandom import SobolEngine
 
-from ..encoding import Array, Encoding
+from ..encoding import Array, Encoding, identities
 from ..history import History
 from ..interface import Recommendation, Setting, Suggestion
 from ..untried import even_replicates, random_untried, replicate, untried
 from .answer import recommend
 from .choice import Chooser
-from .contenders import results_of
+from .detours import OPENING, stalled
+from .fit import Data
 from .risk import Risk
 from .surrogate import Surrogate
 
 FEWEST_RESULTS = 2
+NOISE_CHECK = (12, 25)  # the first comes after a third of the budget, within these many results
+BETWEEN_CHECKS = 10
 
 
 class Greedy:
@@ -27,11 +30,9 @@ class Greedy:
         self._failures = Surrogate(encoding, setting, warped=False)
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
-        rng, taken = self._setting.rng(history.next_number), set[int]()
-        usable = history.results["inside"][-1000:].sum() >= FEWEST_RESULTS
-        opening = min(count, max(0, 8 - history.next_number)) if usable else count
-        chosen = []
-        if opening:
+        rng, taken, chosen = self._setting.rng(history.next_number), set[int](), []
+        usable = len(history.results) >= FEWEST_RESULTS
+        if opening := min(count, max(0, OPENING - history.next_number)) if usable else count:
             even = untried(history, self._even_points(history.next_number, opening), taken)
             points = islice(chain(even, random_untried(history, rng, taken)), opening)
             chosen = [Suggestion(point, "exploring evenly") for point in points]
@@ -40,12 +41,9 @@ class Greedy:
         return chosen or even_replicates(history, count)
 
     def recommend(self, history: History) -> Recommendation | None:
-        risk = (
-            Risk(self._failures, history, self._setting.rng(len(history.ended), 4))
-            if len(history.results)
-            else None
-        )
-        return recommend(self._values, history, self._setting, risk=risk)
+        # An untried point might lie just inside a region that fails.
+        any_lost = len(history.ended) > len(history.results)
+        return recommend(self._values, history, self._setting, tried_only=any_lost)
 
     def _even_points(self, start: int, count: int) -> Array:
         """The centre, then a scrambled Sobol sequence."""
@@ -58,34 +56,27 @@ class Greedy:
     def _informed(
         self, history: History, count: int, taken: set[int], rng: np.random.Generator
     ) -> list[Suggestion]:
-        fit = self._values.fit(results_of(history), history.memo.get("values"), rng)
+        fit = self._values.fit(Data.of(history), history.memo.get("values"), rng)
         risk = Risk(self._failures, history, rng)
-        chooser = Chooser(
-            history, fit, risk, taken, rng, len(history.results) / (self._setting.budget or 1e9)
+        chooser, stuck = (
+            Chooser(history, fit, risk, taken, rng),
+            stalled(history, self._setting.budget),
         )
-        checks = self._noise_check(history, chooser.rows)
-        chosen = list(islice(chain(checks, iter(chooser.next, None)), count))
+        checks = self._noise_check(history, chooser.repeatable)
+        chosen = list(islice(chain(checks, iter(lambda: chooser.next(stuck), None)), count))
         memo = {name: part for name, part in [("values", fit.memo), ("risk", risk.memo)] if part}
         if chosen and memo and memo != history.memo:
             chosen[0] = replace(chosen[0], memo=memo)
         return chosen
 
-    def _noise_check(self, history: History, leaders: Array) -> Iterator[Suggestion]:
+    def _noise_check(self, history: History, leaders: list[int]) -> Iterator[Suggestion]:
         """Only a repeat can tell noise from a rough objective."""
         noise, results = history.noise, history.results
-        due = max(12, min(40, (self._setting.budget or 100) // 2))
+        due = np.clip((self._setting.budget or 100) // 3, *NOISE_CHECK)
         repeats = history.next_number - len(history.tries)
-        if noise.seen or noise.absent or len(results) < due + 10 * repeats:
+        if noise.seen or noise.absent or len(results) < due + BETWEEN_CHECKS * repeats:
             return
-        if any(history.tries[key] > 1 for key in identities_of_pending(history)):
-            return
-        for row in leaders.tolist():
-            if history.tries[results["identity"][row]] == 1:
-                yield replicate(history, row, "checking for noise")
-                return
-
-
-def identities_of_pending(history):
-    from ..encoding import identities
-
-    return identities(np.array(list(history.pending.values()))) if history.pending else []
+        pending = np.reshape([*history.pending.values()], (-1, self._encoding.size))
+        if all(history.tries[key] == 1 for key in identities(pending)):
+            once = (row for row in leaders if history.tries[results["identity"][row]] == 1)
+            yield from (replicate(history, row, "checking for noise") for row in islice(once, 1))

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..encoding import Array
 
+KNEE = 0.37  # where the curve turns from straight to logarithmic
 FARTHEST = 1e8  # in typical gaps from the best value
 
 
@@ -20,23 +21,28 @@ class Gaps:
         self._half_unit = 0.5 if self.flat else float(np.partition(positive, middle)[middle])
 
     def of(self, values: Array) -> Array:
-        return self.of_difference(2 * np.clip(values / 4 - self._half_best / 2, -4e307, 4e307), 1)
+        return self._in_units(values / 2 - self._half_best)
 
-    def of_difference(self, differences: Array, share: float = 0.5) -> Array:
+    def of_difference(self, differences: Array) -> Array:
+        return self._in_units(differences / 2)
+
+    def value(self, gaps: Array) -> Array:
         with np.errstate(over="ignore"):
-            return np.asarray(np.clip(share * differences / self._half_unit, -FARTHEST, FARTHEST))
+            return np.nan_to_num(2 * (self._half_best + gaps * self._half_unit))
 
-    def value(self, gap: float) -> float:
-        return _finite(2 * (self._half_best + gap * self._half_unit))
+    def difference(self, gaps: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.nan_to_num(2 * (gaps * self._half_unit))
 
-    def difference(self, gap: float) -> float:
-        return _finite(2 * gap * self._half_unit)
+    def _in_units(self, halves: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.clip(halves / self._half_unit, -FARTHEST, FARTHEST)
 
 
 class Warp:
     """A Box-Cox curve, straight below its knee, that leaves the gaps it was made for standard."""
 
-    def __init__(self, gaps: Array, knee: float, power: float) -> None:
+    def __init__(self, gaps: Array, knee: float = KNEE, power: float = 0) -> None:
         self._knee, self._power = knee, power if abs(power) > 1e-7 else 1e-7
         bent = self._bend(gaps)
         self._mean = bent.mean()
@@ -60,7 +66,3 @@ class Warp:
         ratios = gaps / self._knee
         curve = np.expm1(self._power * np.log1p(np.maximum(ratios, 0))) / self._power
         return np.asarray(curve + np.minimum(ratios, 0))
-
-
-def _finite(value: float) -> float:
-    return float(np.clip(value, -np.finfo(float).max, np.finfo(float).max))

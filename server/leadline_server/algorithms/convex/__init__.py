@@ -1,0 +1,1 @@
+"""One-point estimators, for thousands of very noisy measurements of numeric knobs."""

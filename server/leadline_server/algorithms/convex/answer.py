@@ -1,0 +1,62 @@
+"""The estimate of a `convex` study, with intervals for its value and for each parameter."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ..encoding import Array
+from ..interface import Estimate, Recommendation
+from .bowl import Bowl
+from .box import Box
+from .pairs import Pairs
+
+Z = 1.645  # a normal's 90% interval
+
+
+def answer(
+    box: Box, pairs: Pairs, bowl: Bowl, estimate: Array, baseline: Array | None
+) -> Recommendation:
+    point = box.points(estimate[None])[0]
+    rounded = box.of(point)
+    if baseline is not None:
+        reference = box.of(baseline)[None]
+    else:  # these have the mean and covariance of the whole box
+        reference = np.sqrt(box.size / 3) * np.concatenate([np.eye(box.size), -np.eye(box.size)])
+    gain, doubt = bowl.rise(rounded, reference)
+    low = min(gain - Z * doubt, 0) if bowl.flat else gain - Z * doubt
+    gained = Estimate(gain, (low, gain + Z * doubt))
+    return Recommendation(
+        point,
+        Estimate(-gain, (-gain - Z * doubt, -low)) if bowl.paired else _value(pairs, bowl, rounded),
+        noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
+        gain=None if bowl.bent else gained,  # the quadratic does not hold that far away
+        bounds=box.points(_parameter_bounds(bowl, estimate)),
+    )
+
+
+def _value(pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
+    """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
+    late = pairs.rows(slice(len(pairs.odd) // 2, None))
+    near = late.rows(late.resting) if late.resting.sum() >= 3 else late
+    count = len(near.even)
+    excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
+    value = float(np.sum(near.even / count)) - excess
+    # The fitted lowest point is lower than the truth there, by twice the error it expects.
+    error = bowl.unit * bowl.expected_error(point)
+    spread = bowl.unit * float(np.std(((near.even - value) / bowl.unit).clip(-1e9, 1e9), ddof=1))
+    half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
+    return Estimate(value + error, (value + error - half, value + error + half))
+
+
+def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
+    """Two corners, between which each parameter's optimum lies with a chance of 90%."""
+    if bowl.flat:
+        return np.outer([-1, 1], np.ones(bowl.d))
+    (slope, covariance), curvature = bowl.slope(estimate), bowl.curvature(-0.5)
+    # A parameter that is pressed against a bound is judged alone, by its own slope.
+    free = np.abs(estimate) < 1 - 1e-9
+    inverse = np.linalg.inv(curvature * (np.outer(free, free) | np.eye(bowl.d, dtype=bool)))
+    centre = estimate - inverse @ slope
+    half = Z * np.sqrt(np.maximum(np.diag(inverse @ covariance @ inverse), 0))
+    return np.array(
+        [np.minimum(centre - half, estimate), np.maximum(centre + half, estimate)]
+    ).clip(-1, 1)

@@ -1,0 +1,148 @@
+"""Where to probe during one stage. Stages grow, so fits get rarer as they get dearer."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..encoding import Array
+from ..history import History, Memo
+from .bowl import Bowl
+from .box import Box
+from .pairs import Pairs
+
+GROWTH = 0.15
+FORGOTTEN = 0.2  # the earliest share of the probing, done far from the optimum
+LEAST_REACH = 0.5  # near a bound, probes centre further in rather than shrink
+LIVE_SCALE = 0.5
+REST = 0.05  # the share of pairs at the estimate, which measure its value
+SMALLEST_SCALE = 1e-4
+MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
+
+
+@dataclass(frozen=True)
+class Plan:
+    estimate: Array
+    low: Array  # the part of the box in which trials have not been failing
+    high: Array
+    scale: float  # of the probes, as a share of the room there is
+    rest: float
+    until: int  # the number of results at which the next plan is due
+    stride: float = 0.0  # how far the estimate last moved
+    shape: Array | float = 1.0  # the bowl's relative width along each axis
+    bias: float = 0.0  # as last fitted, in the objective's units
+    damping: float = 1.0
+    slope: Array | None = None  # where the last fit was made, and its gradient there
+
+    def memo(self) -> Memo:
+        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+
+    @classmethod
+    def from_memo(cls, memo: Memo) -> "Plan":
+        return cls(**{k: np.array(v) if isinstance(v, list) else v for k, v in memo.items()})  # type: ignore[arg-type]
+
+    def radius(self, size: float | Array) -> Array:
+        """Of a probe along each axis. Wide ones fill the box; narrow ones follow the bowl."""
+        room = np.minimum(self.estimate - self.low, self.high - self.estimate)
+        reach = np.maximum(room, LEAST_REACH * (self.high - self.low) / 2)
+        return np.minimum(reach, size * reach**self.scale * self.shape ** (1 - self.scale))
+
+
+def first_plan(start: Array, live: bool, until: int) -> Plan:
+    corner = np.ones(len(start))
+    return Plan(start.clip(-1, 1), -corner, corner, 0.15 if live else 1.0, REST, until)
+
+
+def fewest_pairs(d: int) -> int:
+    return 3 * d + 6
+
+
+def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Bowl:
+    """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
+    effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
+    too_wide = [stage for stage, old in plans.items() if old.scale > 1.5 * plan.scale]
+    outgrown = effort[pairs.stage <= max(too_wide, default=-1)].max(initial=0)
+    forget = max(FORGOTTEN * effort[-1], min(outgrown, 0.7 * effort[-1]))
+    start = int(np.searchsorted(effort, min(forget, effort[-1] - 2 * fewest), side="right"))
+    recent = pairs.rows(slice(start, None))
+    stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
+    estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
+    origin = np.average(estimates, axis=0, weights=counts)
+    # Probes too wide to trust for the slope still show the curvature, which narrow ones barely do.
+    wide = pairs.rows(slice(start if outgrown else 0))
+    offsets = (wide.plus - wide.minus) / 2
+    return Bowl(
+        recent, wide._replace(plus=origin + offsets, minus=origin - offsets), origin, plan.bias
+    )
+
+
+def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
+    """The plan with a new estimate, no further from the last than the probes can vouch for."""
+    slope, damping = bowl.unit * bowl.theta[: bowl.d], 1.0
+    if plan.slope is not None and not bowl.full:
+        # A diagonal H overshoots where parameters are coupled, and the gradient then turns round.
+        step, turn = bowl.origin - plan.slope[0], (slope - plan.slope[1]) / bowl.unit
+        expected = step @ bowl.curvature() @ step
+        damping = max(1.0, 0.8 * plan.damping, step @ turn / (2 * expected) if expected else 0)
+    trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 2 * plan.stride)
+    low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
+    estimate = bowl.lowest(low, high, timidity * damping)
+    stride = float(np.abs(estimate - plan.estimate).max())
+    widths = np.sqrt(np.linalg.inv(bowl.curvature()).diagonal())
+    plan = replace(plan, shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)))
+    return replace(
+        plan,
+        estimate=estimate,
+        stride=stride,
+        bias=bowl.unit * bowl.proven_bias,
+        damping=damping,
+        slope=np.array([bowl.origin, slope]),
+    )
+
+
+def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
+    """The scale at which the slope's bias and its noise will balance, after `horizon` pairs."""
+    square = np.mean(plan.radius(plan.scale) ** 2) / plan.scale**2
+    balanced = (bowl.noise**2 / (horizon * max(bowl.bias, 1e-30) ** 2 * square**3)) ** (1 / 6)
+    return float(np.clip(balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale)))
+
+
+def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, coming: int) -> Plan:
+    """The plan for a live system, where a probe must earn its cost over the pairs `ahead`."""
+    curvature, move = bowl.curvature(0.5), plan.estimate - before
+    leap = (plan.estimate - bowl.origin) * (0 if bowl.full and not bowl.bent else 0.5)
+    error = max(
+        bowl.expected_error(plan.estimate), *(step @ curvature @ step / 2 for step in (move, leap))
+    )
+
+    def squares(scale: float) -> Array:
+        return MEAN_SQUARE * np.minimum(plan.radius(scale), widest) ** 2
+
+    # Probes just wide enough for the curvature to stand clear of the noise.
+    affordable = max(bowl.noise * math.sqrt(2 * bowl.d), error) / 2
+    scale = plan.scale * min(
+        1, math.sqrt(2 * affordable / (curvature.diagonal() @ squares(plan.scale)))
+    )
+    scale = max(scale, 0.5 * plan.scale, SMALLEST_SCALE)
+    cost = curvature.diagonal() @ squares(scale) / 2
+    # m more probes leave an error of 1 / (1 / error + m / crudeness).
+    crudeness = bowl.noise**2 * np.linalg.inv(curvature).diagonal() @ (1 / squares(scale)) / 2
+    worthwhile = math.sqrt(ahead * crudeness / cost) - crudeness / error
+    share = max(worthwhile / coming, error / cost)
+    return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.99)))
+
+
+def avoiding_failures(plan: Plan, history: History, box: Box, since: int) -> Plan:
+    """Draws in each bound beyond which this stage's trials clearly failed more."""
+    late = history.ended["number"] >= since
+    lost = np.isnan(history.ended["value"][late])
+    if lost.sum() < 3 or lost.all():
+        return plan
+    points = box.of(history.ended["point"][late])
+    failed, fine = points[lost].mean(axis=0), points[~lost].mean(axis=0)
+    doubt = points.std(axis=0) * math.sqrt(1 / lost.sum() + 1 / (~lost).sum())
+    clear = np.abs(failed - fine) > (2.5 + math.sqrt(math.log(box.size))) * doubt
+    edge = 0.75 * failed + 0.25 * fine
+    low = np.where(clear & (failed < fine), np.maximum(edge, plan.low), plan.low)
+    high = np.where(clear & (failed > fine), np.minimum(edge, plan.high), plan.high)
+    return replace(plan, low=low, high=high, estimate=plan.estimate.clip(low, high))

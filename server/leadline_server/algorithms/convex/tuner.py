@@ -1,0 +1,159 @@
+"""The `convex` algorithm: mirrored probes around an estimate that Newton steps move."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...domain.algorithm import ConvexOptions
+from ..encoding import Array, Encoding
+from ..history import History, Memo
+from ..interface import Estimate, Recommendation, Setting, Suggestion
+from . import plan as plans
+from .answer import answer
+from .bowl import Bowl
+from .box import Box
+from .limiter import Limiter
+from .pairs import PairLog, Pairs
+from .plan import Plan
+
+log = logging.getLogger("leadline")
+SHORT = 0.2  # the share of coordinates probed at SHORT_SIZE, which shows each one's own curvature
+SHORT_SIZE = 0.3
+RESTING_SIZE = 0.02
+WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
+
+
+class Convex:
+    """A trial's memo names its pair and its stage; a stage's first trial also holds the plan."""
+
+    def __init__(self, encoding: Encoding, setting: Setting, options: ConvexOptions) -> None:
+        self._setting, self._box = setting, Box(encoding)
+        self._live, self._paired = options.goal == "regret", options.paired
+        self._results_a_pair = 1 if self._paired else 2
+        self._limiter = Limiter(self._box, options.max_step)
+        self._log = PairLog(self._box)
+        self._plans: dict[int, Plan] = {}
+
+    def suggest(self, history: History, count: int) -> list[Suggestion]:
+        memo, chosen = history.memo, []
+        last = history.latest if history.latest is not None else self._setting.baseline
+        if "mirror" in memo.get("state", {}) and self._plan_of(history, memo["stage"]):
+            chosen.append(self._mirror(memo, np.array(memo["state"]["mirror"]), last))
+            last = chosen[0].point
+        if len(chosen) == count:
+            return chosen
+        first = history.next_number + len(chosen)
+        stage, plan, note = self._current(history, first)
+        pairs = -(-(count - len(chosen)) // self._results_a_pair)
+        for plus, minus, resting in zip(*self._probes(plan, pairs, first), strict=True):
+            number = history.next_number + len(chosen)
+            memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
+            if number == stage:
+                memo |= {"plan": plan.memo(), "space": self._box.encoding.fingerprint}
+            plus = self._limiter.within_reach(plus, last)
+            reason = note + ("at the estimate" if resting else "a probe around the estimate")
+            if self._paired:
+                minus = self._limiter.within_reach(minus, plus)
+                chosen.append(Suggestion(plus, reason, memo=memo, versus=minus))
+            else:
+                chosen.append(
+                    Suggestion(plus, reason, memo=memo | {"state": {"mirror": minus.tolist()}})
+                )
+                if len(chosen) < count:
+                    chosen.append(self._mirror(memo, minus, plus))
+            last = chosen[-1].point
+        return chosen
+
+    def recommend(self, history: History) -> Recommendation | None:
+        plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
+        pairs = self._log.pairs(history)
+        if not self._enough(pairs):
+            point = self._box.points(plan.estimate[None])[0]
+            return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
+        bowl = self._fit(history, pairs, plan)
+        # On a lopsided objective H is rough, and half a step from the mean estimate is surer.
+        widest, timidity = self._limiter.widest(plan.estimate), 2 if bowl.proven_bias else 1
+        estimate = plans.moved(plan, bowl, widest, timidity).estimate
+        return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
+
+    def _mirror(self, first: Memo, point: Array, last: Array | None) -> Suggestion:
+        memo = {k: v for k, v in first.items() if k in ("pair", "stage", "resting")}
+        point = self._limiter.within_reach(point, last)
+        return Suggestion(point, f"the mirror of trial {first['pair']}", memo=memo)
+
+    def _probes(self, plan: Plan, count: int, number: int) -> tuple[Array, Array, Array]:
+        box, rng = self._box, self._setting.rng(number)
+        signs, lottery, wander = rng.random((3, count, box.size))
+        resting, halved = rng.random((2, count, 1))
+        resting = resting < (plan.rest if self._live or not self._paired else 0)
+        # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
+        share_halved = min(0.8, 0.15 + 1.3 * (1 - plan.scale))
+        size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
+        radius = np.minimum(plan.radius(size), self._limiter.widest(plan.estimate))
+        radius *= np.where(resting, RESTING_SIZE, 1)
+        centres = np.clip(plan.estimate, plan.low + radius, plan.high - radius)
+        if self._paired:
+            centres += WANDER * radius * np.sign(wander - 0.5)
+            radius *= 1 - WANDER
+        offsets = radius * np.sign(signs - 0.5) * np.where(lottery < SHORT, SHORT_SIZE, 1)
+        plus, minus = box.straddle(centres, offsets)
+        if self._live and not self._paired and resting.any():
+            plus[resting[:, 0]] = minus[resting[:, 0]] = box.points(plan.estimate[None])
+        return plus, minus, resting[:, 0]
+
+    def _current(self, history: History, number: int) -> tuple[int, Plan, str]:
+        """The stage that trial `number` belongs to, its plan, and a note for the reason."""
+        stage: Any = history.memo.get("stage")
+        plan = self._plan_of(history, stage)
+        if plan is not None and len(history.ended) < plan.until:
+            return stage, plan, ""
+        plan = plan or self._first_plan(history)
+        try:
+            return number, self._next_plan(history, plan, stage or 0), ""
+        except Exception as error:
+            # The usual fallback, a random point, could harm a live system.
+            log.exception("The fit failed, so the estimate stays")
+            plan = replace(plan, until=int((1 + plans.GROWTH) * len(history.ended)) + 2)
+            return number, plan, f"the fit failed ({type(error).__name__}); "
+
+    def _next_plan(self, history: History, plan: Plan, stage: int) -> Plan:
+        pairs, d = self._log.pairs(history), self._box.size
+        coming = max(d // 2 + 4, int(plans.GROWTH * len(pairs.odd)))
+        plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
+        plan = plans.avoiding_failures(plan, history, self._box, stage)
+        if not self._enough(pairs):
+            return plan
+        bowl, widest = self._fit(history, pairs, plan), self._limiter.widest(plan.estimate)
+        before, plan = plan.estimate, plans.moved(plan, bowl, widest)
+        horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
+        horizon = horizon if self._setting.budget else 3 * horizon
+        probes = (~pairs.resting).sum()
+        scale = plans.unbiased_scale(plan, bowl, probes * min(4, horizon / len(pairs.odd)))
+        if not self._live:
+            return replace(plan, scale=scale)
+        plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
+        ahead = min(horizon - len(pairs.odd), 4 * len(pairs.odd))
+        return plans.frugal(plan, before, bowl, widest, ahead, coming)
+
+    def _enough(self, pairs: Pairs) -> bool:
+        return bool((~pairs.resting).sum() >= plans.fewest_pairs(self._box.size))
+
+    def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
+        for stage in np.unique(pairs.stage).tolist():
+            self._plan_of(history, stage)
+        return plans.fit(pairs, self._plans, plan)
+
+    def _first_plan(self, history: History) -> Plan:
+        """After an edit of the space, the search goes on from where it was."""
+        start = self._setting.baseline if history.latest is None else history.latest
+        inside = np.zeros(self._box.size) if start is None else self._box.of(start)
+        return plans.first_plan(inside, self._live, 0)
+
+    def _plan_of(self, history: History, stage: int | None) -> Plan | None:
+        if stage is not None and stage not in self._plans:
+            memo = history.memos[stage]
+            if memo["space"] == self._box.encoding.fingerprint:
+                self._plans[stage] = Plan.from_memo(memo["plan"])
+        return None if stage is None else self._plans.get(stage)

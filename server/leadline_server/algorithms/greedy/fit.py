@@ -1,0 +1,94 @@
+"""A trained network, with what it takes to move between its scale and the objective's."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from ..encoding import Array
+from ..history import History, Memo
+from .evidence import Sample
+from .network import HiddenLayer, Network
+from .prior import Prior
+from .warp import Gaps, Warp
+
+OUTLIER = 2.5  # standard deviations
+
+
+class Data(NamedTuple):
+    points: Array
+    values: Array
+    sems: Array
+    noisy: bool = False  # only then is a surprising value taken for an outlier
+
+    @classmethod
+    def of(cls, history: History) -> "Data":
+        results = history.results
+        return cls(results["point"], results["value"], results["sem"], history.noise.seen)
+
+    def rows(self, which: slice | Array) -> "Data":
+        return Data(self.points[which], self.values[which], self.sems[which], self.noisy)
+
+
+@dataclass(frozen=True)
+class Fit:
+    prior: Prior
+    gaps: Gaps
+    warp: Warp
+    network: Network
+    memo: Memo | None = None
+    held_out: tuple[Array, Array] | None = None  # gaps, and the targets predicted without them
+    noise_factor: float = 1.0
+
+    @classmethod
+    def trained(
+        cls,
+        prior: Prior,
+        gaps: Gaps,
+        sample: Sample,
+        data: Data,
+        hidden: HiddenLayer,
+        draws: int,
+        rng: np.random.Generator,
+    ) -> "Fit":
+        warp = prior.warp(sample.gaps)
+        noise = prior.noise(warp, sample.gaps, sample.sems) * sample.distrust
+        network = Network.untrained(hidden, rng, draws)
+        return cls(
+            prior, gaps, warp, network.trained(hidden(data.points), warp.targets, noise, rng)
+        )
+
+    def noise(self, gaps: Array, sems: Array) -> Array:
+        return self.noise_factor * self.prior.noise(self.warp, gaps, self.gaps.of_difference(sems))
+
+    def noise_at(self, target: float, sems: Array) -> float:
+        """The variance of a new result around `target`, if it reports errors as the last did."""
+        recent = sems[-32:]
+        sem = np.nan if np.isnan(recent[-1]) else np.nanquantile(recent, 0.5, method="lower")
+        return float(self.noise(self.warp.inverse(np.array([target])), np.array([sem]))[0])
+
+    def lesson(self, data: Data) -> tuple[Tensor, Array, Array]:
+        """The units, targets and noise of rows that the network has not seen."""
+        units, gaps = self.network.hidden(data.points), self.gaps.of(data.values)
+        targets, noise = self.warp(gaps), self.noise(gaps, data.sems)
+        if data.noisy:
+            outputs = self.network.outputs(units)
+            noise = noise * distrust(targets - outputs[:, 0], noise + outputs[:, 1:].var(axis=1))
+        return units, targets, noise
+
+    def taught(self, data: Data, rng: np.random.Generator) -> "Fit":
+        if not len(data.values):
+            return self
+        return replace(self, network=self.network.trained(*self.lesson(data), rng))
+
+    def with_held_out(self, seen: Data) -> "Fit":
+        units, targets, noise = self.lesson(seen)
+        leverage = np.minimum(self.network.variance(seen.points) / noise, 0.99)
+        errors = (targets - self.network.outputs(units)[:, 0]) / (1 - leverage)
+        return replace(self, held_out=(self.gaps.of(seen.values), targets - errors))
+
+
+def distrust(errors: Array, variances: Array) -> Array:
+    """What to multiply each row's noise by, so that no single row can drag the fit far."""
+    return np.maximum(1, errors**2 / (OUTLIER**2 * variances))

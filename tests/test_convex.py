@@ -1,0 +1,206 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import leadline
+
+from .conftest import api_of
+from .support.api import X, unique_name
+
+UNIT = {"type": "float", "low": -1, "high": 1}
+PLANE = {"x": UNIT, "y": UNIT}
+MIXED = {
+    "rate": {"type": "float", "low": 1e-4, "high": 1, "log": True},
+    "share": {"type": "float", "low": 0, "high": 1, "step": 0.05},
+    "depth": {"type": "int", "low": 1, "high": 4},
+    "batch": {"type": "ordinal", "choices": [16, 32, 64, 128, 256]},
+    "fixed": {"type": "int", "low": 7, "high": 7},
+}
+BOTH = ["convex", "one-point"]
+
+
+def bowl(x, y):
+    return (x - 0.3) ** 2 / 2 + (y + 0.2) ** 2
+
+
+def noisy(function, sd=0.05):
+    rng = np.random.default_rng(0)
+    return lambda **params: function(**params) + rng.normal(0, sd)
+
+
+def point(study):
+    return list(study.best()["recommended"]["params"].values())
+
+
+@pytest.mark.parametrize("algorithm", BOTH)
+def test_late_shuffled_and_failed_results_still_converge(api, algorithm):
+    study, rng, running = (
+        api.study(PLANE, algorithm=algorithm, budget=400),
+        np.random.default_rng(0),
+        [],
+    )
+    objective = noisy(bowl)
+    while running := running + study.suggest(count=7)["trials"]:
+        rng.shuffle(running)
+        for trial in running[:7] if len(running) > 10 or study.info()["spent"] > 380 else []:
+            lost = rng.random() < 0.1
+            study.report(
+                trial, **{"failed": "lost"} if lost else {"value": objective(**trial["params"])}
+            )
+            running.remove(trial)
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.06)
+
+
+@pytest.mark.parametrize("algorithm", [*BOTH, {"name": "convex", "goal": "regret"}])
+def test_a_restart_changes_nothing(new_database, algorithm):
+    location = new_database()
+    with leadline.local(location) as client, api_of(client) as api:
+        unbroken = api.study(PLANE, algorithm=algorithm).run(bowl, rounds=20, count=3)
+        study = api.study(PLANE, algorithm=algorithm)
+        study.run(bowl, rounds=13, count=3)
+    with leadline.local(location) as client, api_of(client) as study.api:
+        resumed = study.run(bowl, rounds=7, count=3)
+    assert [trial["params"] for trial in resumed] == [trial["params"] for trial in unbroken]
+
+
+@pytest.mark.parametrize(("units", "offset"), [(1, 0), (1e-200, 0), (-1e200, 1e204)])
+def test_convex_ignores_units_and_offset_and_gives_intervals(one_api, units, offset):
+    direction = "minimize" if units > 0 else "maximize"
+    study = one_api.study(PLANE, algorithm="convex", budget=300, direction=direction)
+    objective = noisy(bowl)
+    study.run(lambda x, y: offset + units * objective(x=x, y=y), count=10)
+    best = study.best()
+    recommended = best["recommended"]
+    for name, optimum in (("x", 0.3), ("y", -0.2)):
+        low, high = recommended["param_intervals"][name]
+        assert optimum - 0.04 < low < recommended["params"][name] < high < optimum + 0.04
+    assert (np.array(recommended["interval"]) - offset) / units == pytest.approx([0, 0], abs=0.06)
+    assert best["noise"] / abs(units) == pytest.approx(0.05, rel=0.2)
+    assert best["gain"]["evident"]
+
+
+def test_convex_reaches_an_optimum_on_a_bound(one_api):
+    study = one_api.study(PLANE, algorithm="convex", budget=300)
+    study.run(noisy(lambda x, y: (x - 1.5) ** 2 + (y - x / 2) ** 2), count=10)
+    assert point(study) == [1, pytest.approx(0.5, abs=0.04)]
+
+
+def test_convex_narrows_its_probes_on_a_lopsided_objective(one_api):
+    study = one_api.study({"x": UNIT}, algorithm="convex", budget=500)
+    trials = study.run(noisy(lambda x: np.exp(3 * x) - 3 * x, 0.01), count=10)
+    assert np.std([trial["params"]["x"] for trial in trials[-100:]]) < 0.2
+    assert point(study) == [pytest.approx(0, abs=0.02)]
+
+
+def test_convex_finds_no_gain_in_pure_noise(one_api):
+    study = one_api.study(PLANE, algorithm="convex", budget=200)
+    study.run(noisy(lambda x, y: 0), count=10)
+    assert "No evidence" in study.best()["summary"]
+
+
+def test_convex_draws_back_from_failures(one_api):
+    study = one_api.study(PLANE, algorithm="convex", budget=400)
+    trials = study.run(lambda x, y: None if x > 0.6 else bowl(x, y), count=10)
+    assert sum(trial["state"] == "failed" for trial in trials[-100:]) < 10
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.02)
+
+
+def mixed_bowl(rate, share, depth, batch, fixed):
+    return (
+        (np.log10(rate) + 2.5) ** 2
+        + 9 * (share - 0.6) ** 2
+        + (depth - 3) ** 2
+        + np.log2(batch / 32) ** 2
+    )
+
+
+def test_every_numeric_kind_works_and_integer_probes_always_differ(one_api):
+    study = one_api.study(MIXED, algorithm="convex", budget=400)
+    trials = study.run(noisy(mixed_bowl), count=10)
+    one_api.study(MIXED).add(*({"params": trial["params"]} for trial in trials))  # all in bounds
+    for first, mirror in zip(trials[::2], trials[1::2], strict=True):
+        assert all(first["params"][name] != mirror["params"][name] for name in ("depth", "batch"))
+    assert point(study) == [pytest.approx(10**-2.5, rel=0.05), 0.6, 3, 32, 7]
+
+
+@pytest.mark.parametrize("schedule", ["quadratic", "convex", "strongly-convex", "smooth"])
+def test_one_point_probes_an_integer_even_when_its_radius_is_tiny(one_api, schedule):
+    algorithm = {"name": "one-point", "schedule": schedule, "radius": 1e-3}
+    trials = one_api.study(MIXED, algorithm=algorithm, budget=20).suggest(count=20)["trials"]
+    assert {trial["params"]["depth"] for trial in trials} == {2, 3}
+
+
+def test_one_point_takes_the_papers_steps(one_api):
+    ridge, space = 0.5, dict.fromkeys("xy", UNIT | {"low": -4, "high": 4})
+    study = one_api.study(space, algorithm={"name": "one-point", "ridge": ridge})
+    centres = [np.zeros(2)]
+    for t in range(1, 10):
+        trial = study.ask()
+        x, w = np.array(list(trial["params"].values())), centres[-1]
+        assert np.abs(x - w) == pytest.approx([1, 1])
+        study.report(trial, value=bowl(*x) + ridge / 2 * x @ x)
+        centres.append(np.clip(w - (bowl(*x) * (x - w) + ridge * w) / (ridge * t), -3, 3))
+    assert point(study) == pytest.approx(np.mean(centres[5:], axis=0))
+
+
+def test_a_live_study_starts_at_its_baseline_takes_small_steps_and_cancels_drift(one_api):
+    space = {"x": UNIT, "n": {"type": "int", "low": 1, "high": 1000, "log": True}}
+    algorithm = {"name": "convex", "goal": "regret", "max_step": {"x": 0.2, "n": 10}}
+    study = one_api.study(space, algorithm=algorithm, baseline={"x": -0.5, "n": 20}, budget=600)
+    level = iter(np.linspace(1650, 2300, 600))
+    objective = noisy(lambda x, n: next(level) + 300 * ((x - 0.3) ** 2 + np.log(n / 40) ** 2), 3)
+    tried = [trial["params"] for trial in study.run(objective, count=4)]
+    assert tried[0] == {"x": -0.5, "n": 20}
+    for before, after in pairwise(tried):
+        assert abs(after["x"] - before["x"]) <= 0.2
+        assert abs(after["n"] - before["n"]) <= 10
+    assert point(study) == [pytest.approx(0.3, abs=0.06), pytest.approx(40, abs=3)]
+
+
+def test_a_paired_study_takes_one_difference_a_trial(client):
+    study = client.study(
+        unique_name(), PLANE, algorithm={"name": "convex", "paired": True}, budget=150, seed=0
+    )
+    objective = noisy(bowl)
+    study.optimize(lambda t: objective(**t.params) - objective(**t.versus), progress=False)
+    best = study.best()
+    assert list(best.params.values()) == pytest.approx([0.3, -0.2], abs=0.06)
+    assert best.observed is None
+    assert "90% interval" in str(best).splitlines()[1]
+    with pytest.raises(leadline.ConflictError, match="paired"):
+        study.enqueue(best.params)
+
+
+@pytest.mark.parametrize("algorithm", BOTH)
+@pytest.mark.parametrize("values", [[0], [1e300, -1e300, 1e-300], [1e-300, 2e-300, 1e300]])
+def test_odd_values_never_break_a_suggestion(one_api, algorithm, values, caplog):
+    rng, study = np.random.default_rng(0), one_api.study(PLANE, algorithm=algorithm, budget=100)
+    study.run(lambda x, y: float(rng.choice(values)), count=10)
+    assert np.all(np.abs(point(study)) <= 1)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("algorithm", BOTH)
+def test_the_search_goes_on_after_an_edit(one_api, algorithm, caplog):
+    study = one_api.study({"x": UNIT}, algorithm=algorithm, budget=51)
+    study.run(lambda x: bowl(x, 0), count=3)
+    study.call("PATCH", body={"space": PLANE, "budget": 300})
+    study.run(bowl, count=5)
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.08)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "extra", "said"),
+    [
+        ("convex", {"c": {"type": "categorical", "choices": [1, 2]}}, "greedy"),
+        ("one-point", {"k": MIXED["depth"], "c": UNIT | {"when": {"k": [1]}}}, "greedy"),
+        ({"name": "one-point", "schedule": "smooth"}, {}, "budget:"),
+        ({"name": "convex", "max_step": {"y": 1}}, {}, "max_step.y: no such parameter"),
+        ({"name": "convex", "max_step": {"k": 0.5}}, {"k": MIXED["depth"]}, "could never move"),
+    ],
+)
+def test_what_cannot_work_is_refused_at_creation(one_api, algorithm, extra, said):
+    body = {"name": unique_name(), "space": X | extra, "algorithm": algorithm}
+    assert said in one_api.call("POST", "/studies", body, expect=422)
