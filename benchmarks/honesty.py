@@ -44,7 +44,7 @@ def tuned(
 def intervals(job: tuple) -> list[float]:
     """Covered, width over one measurement's, gain covered, and estimated over true noise."""
     name, kind, level, budget, _ = job
-    rng = np.random.default_rng(list(repr(job).encode()))
+    rng = np.random.default_rng([1, *repr(job).encode()])
     problem = problems.load(name if kind is None else f"{name}/0")
     if kind is not None:
         sample = [problem.truth(problems.sample(problem.space, rng)) for _ in range(300)]

@@ -119,6 +119,14 @@ class Study:
             raise NoResultsError(f"{self.name}: {answer['summary']}")
         return Best.from_json(answer)
 
+    def analysis(self) -> dict[str, Any]:
+        """Advice, each parameter's importance and effect, and a convex study's path."""
+        return dict(self.call("GET", "/analysis"))
+
+    def map(self, x: str, y: str) -> dict[str, Any]:
+        """The expected value over two parameters."""
+        return dict(self.call("GET", "/map", x=x, y=y))
+
     def trials(self, *, steps: bool = False) -> list[dict[str, Any]]:
         """Every trial, as the HTTP API gives it."""
         trials, after = [], -1

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from .api.app import create_app
 from .domain.errors import CannotStart
+from .service.access import digest
 from .service.cache import Caches
 from .service.context import Context
 from .storage.migrate import open_database
@@ -35,7 +36,7 @@ class Server:
         bracketed = f"[{reachable}]" if ":" in reachable else reachable
         self.url = f"http://{bracketed}:{self._socket.getsockname()[1]}"
         config = uvicorn.Config(
-            create_app(Context(self.database, Caches(device)), token, provable),
+            create_app(Context(self.database, digest(token), Caches(device)), token, provable),
             log_config=None,
             access_log=False,
             lifespan="off",

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from urllib.parse import quote
 
 from .. import account
 from ..errors import LeadlineError
@@ -49,7 +50,9 @@ def serve(arguments: Namespace) -> None:
         print_json({"url": server.url, "db": str(server.database), "token_file": token_file})
     else:
         print(f"Leadline is serving {server.database} at {server.url}")
-        print(f"API reference: {server.url}/docs")
+        # The part after # never leaves the browser, so it reaches no log.
+        link = f"#token={quote(token, safe='')}" if sys.stdout.isatty() else ""
+        print(f"Dashboard: {server.url}/{link}\nAPI reference: {server.url}/docs")
         print(_how_to_connect(server.url, None if given else token))
     sys.stdout.flush()
     server.run()

@@ -66,6 +66,11 @@ class Encoding:
             if not math.isnan(number)
         }
 
+    def values_along(self, column: int, coordinates: Array) -> list[Any]:
+        points = np.full((len(coordinates), self.size), np.nan)
+        points[:, column] = coordinates
+        return [self.decode(point)[self.names[column]] for point in points]
+
     def level(self, points: Array) -> Array:
         """Which of its values each discrete parameter has, counted from 0."""
         steps = np.rint((self.numbers(points) - self._low) / self.step)

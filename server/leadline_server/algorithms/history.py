@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,13 @@ class History:
         self.noise = NoiseEvidence(noise_free)
         self._ended_numbers: set[int] = set()
         self._memo_number = -1
+
+    def snapshot(self) -> "History":
+        """For reading on another thread. Rows never change, so their arrays are shared."""
+        frozen = copy(self)
+        for name in ("results", "ended", "pending", "noise"):
+            setattr(frozen, name, copy(getattr(self, name)))
+        return frozen
 
     def can_take(self, records: Sequence[Record]) -> bool:
         """False if one of them rewrites the past, which takes a new history."""

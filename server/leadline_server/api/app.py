@@ -3,13 +3,15 @@
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi_offline import FastAPIOffline
 
 from leadline import __version__
 from leadline.account import proof
 
+from .. import dashboard
 from ..service.context import Context
-from . import problems, routes
+from . import access_routes, analysis_routes, problems, routes
 
 
 def create_app(context: Context, token: str, provable: bool = False) -> FastAPI:
@@ -21,9 +23,12 @@ def create_app(context: Context, token: str, provable: bool = False) -> FastAPI:
         redirect_slashes=False,
         separate_input_output_schemas=False,
     )
-    app.state.context, app.state.token = context, token
+    app.state.context = context
+    app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=1)
     problems.install(app)
-    app.include_router(routes.router)
+    for module in (routes, analysis_routes, access_routes):
+        app.include_router(module.router)
+    dashboard.install(app)
 
     @app.get("/healthz")
     async def health(

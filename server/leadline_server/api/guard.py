@@ -1,16 +1,17 @@
 """What a call passes before its route runs: the token first, then the body's size and syntax."""
 
-import hmac
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 
 from ..domain import limits
 from ..domain.errors import Refusal, TooLarge, Unauthorized
+from ..service import access
+from .calls import run
 
 
 class JsonRequest(Request):
@@ -32,18 +33,40 @@ class GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            _check_token(request)
+            await _authenticate(request)
             return await handle(JsonRequest(request, await _bounded_body(request)))
 
         return guarded
 
 
-def _check_token(request: Request) -> None:
+def guarded_router() -> APIRouter:
+    return APIRouter(prefix="/v1", route_class=GuardedRoute, strict_content_type=False)
+
+
+def cookie_name(request: Request) -> str:
+    """Servers on one host share its cookies, so each has a name of its own."""
+    return f"leadline-{access.digest(request.headers.get('host', ''))[:8]}"
+
+
+def session_secret(request: Request) -> str:
+    """A browser sends its cookies to every port of a host, and at any other page's bidding. So a
+    cookie is only half of the secret; the other is a header that only our own pages can send.
+    """
+    return request.cookies.get(cookie_name(request), "") + request.headers.get(
+        "leadline-session", ""
+    )
+
+
+async def _authenticate(request: Request) -> None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
+    if scheme.lower() == "bearer":
+        token_digest = access.digest(token.strip())
+    elif "leadline-session" in request.headers:
+        token_digest = await run(request, access.token_of_session, session_secret(request))
+    else:
         raise Unauthorized("Authorization: missing; send the header 'Authorization: Bearer TOKEN'")
-    if not hmac.compare_digest(token.strip().encode(), request.app.state.token.encode()):
-        raise Unauthorized("Authorization: this is not the server's token; check LEADLINE_TOKEN")
+    access.check_token(request.app.state.context, token_digest)
+    request.state.token_digest = token_digest
 
 
 async def _bounded_body(request: Request) -> bytes:

@@ -1,49 +1,27 @@
-"""The /v1 calls."""
+"""The calls that run a study."""
 
-from collections.abc import Callable
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from typing import Annotated
 
-from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Query, Request, Response
+from pydantic import Field
 
-from ..domain import limits
 from ..domain.best import Best
 from ..domain.study import NewStudy, Study, StudyEdit, StudyName, StudyPage
 from ..domain.trial import AddedTrials, Ask, Receipt, Report, Suggestions, Trial, TrialPage, Trials
 from ..service import best, report, studies, suggest, trials
-from ..service.context import Context, StudyRef
-from .guard import GuardedRoute
+from .calls import PageQuery, StrictQuery, ref, run
+from .guard import guarded_router
 
-P = ParamSpec("P")
-T = TypeVar("T")
-router = APIRouter(prefix="/v1", route_class=GuardedRoute, strict_content_type=False)
+router = guarded_router()
 
 
-class StudyQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class StudyQuery(StrictQuery):
     after: StudyName | None = None
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-class TrialQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    after: int = Field(default=-1, ge=-1, le=limits.COUNT)
-    limit: int = Field(default=1000, ge=1, le=limits.PAGE)
-    since: int = Field(default=0, ge=0, le=limits.EXACT_INTEGER)
+class TrialQuery(PageQuery):
     steps: bool = False
-
-
-async def run(
-    request: Request, use_case: Callable[Concatenate[Context, P], T], *args: P.args, **kw: P.kwargs
-) -> T:
-    return await to_thread.run_sync(lambda: use_case(request.app.state.context, *args, **kw))
-
-
-def ref(request: Request, name: str) -> StudyRef:
-    return StudyRef(name, request.headers.get("leadline-study-id"))
 
 
 @router.post("/studies", status_code=201, responses={200: {"model": Study}})

@@ -1,9 +1,12 @@
 """Which settings to use, and how sure that is."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..algorithms.encoding import Encoding
+from ..algorithms.history import History
 from ..algorithms.interface import Estimate, Recommendation
 from ..domain.best import Best, Gain, Interval, Observed, Recommended
 from ..domain.study import Progress
@@ -15,26 +18,34 @@ log = logging.getLogger("leadline")
 
 
 def best(context: Context, ref: StudyRef) -> Best:
+    with reading(context, ref) as (study, cache, history):
+        return answer_for(context, study, cache, history)
+
+
+@contextmanager
+def reading(context: Context, ref: StudyRef) -> Iterator[tuple[Progress, StudyCache, History]]:
     with context.database.read() as db:
         study = find(db, ref)
         cache = context.caches.get(db, study)
-    with cache.lock:
-        with context.database.read() as db:
-            cache.catch_up(db, study)
-        ended = len(cache.history.ended)
-        if cache.best is None or cache.best[0] != ended:
-            cache.best = ended, _answer(context, study, cache)
-        return cache.best[1]
+    with cache.reading_lock:
+        with cache.lock, context.database.read() as db:
+            study = find(db, StudyRef(ref.name, study.public_id))
+            history = cache.snapshot(db, study)
+        yield study, cache, history
 
 
-def _answer(context: Context, study: Progress, cache: StudyCache) -> Best:
-    results, sign = cache.history.results, cache.definition.sign
+def answer_for(context: Context, study: Progress, cache: StudyCache, history: History) -> Best:
+    return cache.once("best", history, lambda: _answer(context, study, cache, history))
+
+
+def _answer(context: Context, study: Progress, cache: StudyCache, history: History) -> Best:
+    results, sign = history.results, cache.definition.sign
     if not len(results):
         return Best(summary="No trial has a result yet.")
     luckiest = int(results["value"].argmin())
     number = int(results["number"][luckiest])
     try:
-        advice = cache.algorithm.recommend(cache.history)
+        advice = cache.adviser.recommend(history)
     except Exception:
         log.exception("The fit failed, so the best observed trial is recommended")
         estimate = Estimate(float(results["value"][luckiest]))

@@ -2,6 +2,8 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 from sqlalchemy import Connection
 
@@ -9,33 +11,52 @@ from ..algorithms.catalog import build
 from ..algorithms.encoding import Array, Encoding
 from ..algorithms.history import History, Record
 from ..algorithms.interface import Setting
-from ..domain.best import Best
 from ..domain.errors import NotFound
 from ..domain.fields import Params
 from ..domain.study import Definition, Progress
 from ..storage import studies, trials
 
+T = TypeVar("T")
 MOST_STUDIES = 128
 
 
 class StudyCache:
-    """One edition of one study. Hold `lock` to use `history` or `algorithm`."""
+    """One edition of one study.
+
+    Hold `lock` to use `history` or `algorithm`. Answers and analyses have a lock and an algorithm
+    of their own, and work on a snapshot, so that they never hold up a suggestion.
+    """
 
     def __init__(self, study: Progress, definition: Definition, device: str) -> None:
         self.edition = study.edition
         self.definition = definition
         self.seed = definition.seed or 0
-        self.lock = threading.Lock()
+        self.lock, self.reading_lock = threading.Lock(), threading.Lock()
         self.encoding = Encoding(definition.space)
         baseline = self.encoding.encode([definition.baseline])[0] if definition.baseline else None
         self.setting = Setting(self.seed, study.budget, baseline, device)
+        self._advised: History | None = None
+        self._worked_out: dict[str, tuple[int, object]] = {}
         self._start_over()
 
     def _start_over(self) -> None:
         self._revision = 0
         self.history = History(self.encoding, self.definition.sign, self.definition.noise_free)
         self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
-        self.best: tuple[int, Best] | None = None  # with the number of ended trials it is for
+
+    def snapshot(self, db: Connection, study: Progress) -> History:
+        """Hold both locks. With what this returns, `adviser` and `once` need only the second."""
+        self.catch_up(db, study)
+        if self._advised is not self.history:
+            self._advised, self._worked_out = self.history, {}
+            self.adviser = build(self.definition.algorithm, self.encoding, self.setting)
+        return self.history.snapshot()
+
+    def once(self, what: str, history: History, work_out: Callable[[], T]) -> T:
+        """Worked out again only when more trials have ended."""
+        if what not in self._worked_out or self._worked_out[what][0] != len(history.ended):
+            self._worked_out[what] = len(history.ended), work_out()
+        return cast(T, self._worked_out[what][1])
 
     def catch_up(self, db: Connection, study: Progress) -> None:
         if study.revision <= self._revision:

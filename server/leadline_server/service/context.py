@@ -27,6 +27,7 @@ class StudyRef(NamedTuple):
 @dataclass
 class Context:
     database: Database
+    administrator: str = ""  # the digest of the server's own token
     caches: Caches = field(default_factory=Caches)
 
     @contextmanager

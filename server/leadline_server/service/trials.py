@@ -13,8 +13,6 @@ from ..storage import trials
 from ..storage.trials import TrialRow
 from .context import Context, StudyRef, find
 
-FEW_REVISIONS = 5_000
-
 
 def add(context: Context, ref: StudyRef, added: list[AddedTrial]) -> Trials:
     """All or nothing. A trial with no result is queued."""
@@ -72,8 +70,7 @@ def page(
 ) -> TrialPage:
     with context.database.read() as db:
         study = find(db, ref)
-        few_changed = since > 0 and study.revision - since < FEW_REVISIONS
-        rows = trials.page(db, study.id, after, limit + 1, since, few_changed)
+        rows = trials.page(db, study, after, limit + 1, since)
         shown = _with_steps(db, study, rows[:limit]) if with_steps else rows[:limit]
     following = shown[-1]["number"] if len(rows) > limit else None
     return TrialPage(trials=[view(row) for row in shown], next=following, revision=study.revision)

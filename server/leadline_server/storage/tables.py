@@ -139,3 +139,11 @@ keys = sa.Table(
     _required("numbers", Json),
     sqlite_with_rowid=False,
 )
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _required("token", sa.Text),  # the digest of the token that signed in
+    _required("expires_at", sa.Double),
+)

@@ -5,10 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ..domain.study import Progress
 from .tables import keys, steps, trials
 
 TrialRow = dict[str, Any]
 CHUNK = 10_000
+FEW_REVISIONS = 5_000
 
 _STUDY = sa.bindparam("study", type_=sa.BigInteger)
 _OF_STUDY = sa.select(trials).where(trials.c.study_id == _STUDY)
@@ -63,15 +65,22 @@ def queued(db: sa.Connection, study: int, limit: int) -> list[TrialRow]:
     return _rows(db.execute(_QUEUED.limit(limit), {"study": study}))
 
 
-def page(
-    db: sa.Connection, study: int, after: int, limit: int, since: int, few_changed: bool
-) -> list[TrialRow]:
+def paged(study: Progress, after: int, limit: int, since: int) -> sa.Select[Any]:
     # Adding 0 hides a column's index from the planner, which cannot know which one is better.
-    number, revision = trials.c.number + 0, trials.c.revision + 0
-    by_number = number if few_changed else trials.c.number
-    by_revision = trials.c.revision if few_changed else revision
-    query = _OF_STUDY.where(by_number > after, by_revision > since).order_by(by_number)
-    return _rows(db.execute(query.limit(limit), {"study": study}))
+    few_changed = since > 0 and study.revision - since < FEW_REVISIONS
+    number = trials.c.number + 0 if few_changed else trials.c.number
+    revision = trials.c.revision if few_changed else trials.c.revision + 0
+    query = sa.select(trials).where(trials.c.study_id == study.id, number > after, revision > since)
+    return query.order_by(number).limit(limit)
+
+
+def page(db: sa.Connection, study: Progress, after: int, limit: int, since: int) -> list[TrialRow]:
+    return _rows(db.execute(paged(study, after, limit, since)))
+
+
+def numbers_in(db: sa.Connection, study: int, state: str) -> Sequence[int]:
+    query = sa.select(trials.c.number).where(trials.c.study_id == study, trials.c.state == state)
+    return db.scalars(query).all()
 
 
 def changes(db: sa.Connection, study: int, since: int) -> Iterator[Sequence[sa.Row[Any]]]:

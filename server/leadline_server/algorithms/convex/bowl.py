@@ -18,10 +18,10 @@ from scipy.optimize import lsq_linear
 from ..encoding import Array
 from .pairs import Pairs
 
-MOST_FULL_CURVATURES = 900  # beyond this many entries, H is taken to be diagonal
+MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
 LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
 CHUNK = 2048
-CLEAR = 3.5  # standard deviations
+CLEAR = 4.0  # standard deviations
 BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
 
 
@@ -34,14 +34,16 @@ class Bowl:
         self.paired = bool(np.isnan(pairs.even[0]))
         entries = d * (d + 1) // 2
         probes = self.count - pairs.resting.sum()
-        self.full = entries <= MOST_FULL_CURVATURES and probes >= entries + 3 * d
+        self.full = d <= MOST_COUPLED and probes >= entries + 3 * d
         self._i, self._j = np.triu_indices(d) if self.full else np.diag_indices(d)
         self.terms = d + len(self._i)  # of the quadratic
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
         theta, covariance = self._least_squares(pairs, wide)
-        self.bent = bool(theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
-        self.bias = self.proven_bias = 0.0
-        if self.full or entries > MOST_FULL_CURVATURES:  # or else missing terms would pass for it
+        # Missing terms, or too few pairs to know the noise, would pass for misfit.
+        judgeable = (self.full or d > MOST_COUPLED) and probes >= len(theta) + 25
+        self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
+        self.bias = self.proven_bias = suspected_bias / self.unit
+        if judgeable:
             b, suspected = slice(self.terms, -1), suspected_bias / self.unit
             suspected = max(suspected, self._bias_from_scatter(pairs, theta))
             self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
@@ -97,7 +99,7 @@ class Bowl:
         if not (self.full and 0 < narrow.sum() < len(narrow)):
             return 0.0
         wide, quiet = scatter[~narrow].mean(), scatter[narrow].mean()
-        if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.999):
+        if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.9999):
             return 0.0
         return float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
 
@@ -109,10 +111,12 @@ class Bowl:
         support = -np.sum((b @ axes) ** 2 / totals + np.log(totals), axis=1) / 2
         plausible = np.flatnonzero(support > support.max() - 2)[-1]
         ceiling = np.sqrt(own * BIAS_SIZES[plausible])
-        support[0] += np.log(len(BIAS_SIZES) * (1 if self.bent else 30))
+        support[0] += np.log(len(BIAS_SIZES) * (1 if self.bent else 200))
         kept = special.softmax(support) @ (BIAS_SIZES / (1 + BIAS_SIZES))
         likely, standing = float(np.sqrt(own * kept / (1 - kept))), float(min(suspected, ceiling))
-        return max(likely, standing), likely if kept > 0.8 else standing
+        # A hint of bias would cost a true quadratic more than it could save.
+        suspected = max(likely, standing) if self.bent or kept > 0.7 else standing
+        return suspected, likely if kept > 0.9 else standing
 
     def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
         """The quadratic's terms, given that b is about `bias` in size and q is nothing."""

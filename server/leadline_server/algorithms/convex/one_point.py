@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...domain.algorithm import OnePointOptions
-from ..encoding import Encoding
+from ..encoding import Array, Encoding
 from ..history import History
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from .box import Box
@@ -85,6 +85,13 @@ class OnePoint:
         point = box.points(((mean - box.own_middle) / box.own_units)[None])[0]
         probes = history.results["value"][len(history.results) // 2 :]
         return Recommendation(point, Estimate(float(np.sum(probes / len(probes)))))
+
+    def path(self, history: History) -> list[tuple[int, Array]]:
+        """The centre, by the number of steps taken."""
+        self._descend(history)
+        box, steps = self._box, range(0, len(self._sums) - 1, 1 + len(self._sums) // 200)
+        centres = np.array([self._sums[t + 1] - self._sums[t] for t in steps])
+        return list(zip(steps, box.points((centres - box.own_middle) / box.own_units), strict=True))
 
     def _descend(self, history: History) -> None:
         """One step for each new result, in the order they came."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..encoding import Array
 from ..history import History, Memo
-from .bowl import Bowl
+from .bowl import MOST_COUPLED, Bowl
 from .box import Box
 from .pairs import Pairs
 
@@ -62,7 +62,9 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Bowl:
     effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
     too_wide = [stage for stage, old in plans.items() if old.scale > 1.5 * plan.scale]
     outgrown = effort[pairs.stage <= max(too_wide, default=-1)].max(initial=0)
-    forget = max(FORGOTTEN * effort[-1], min(outgrown, 0.7 * effort[-1]))
+    # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
+    share = FORGOTTEN if len(plan.estimate) <= MOST_COUPLED else 0.6
+    forget = max(share * effort[-1], min(outgrown, 0.7 * effort[-1]))
     start = int(np.searchsorted(effort, min(forget, effort[-1] - 2 * fewest), side="right"))
     recent = pairs.rows(slice(start, None))
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)

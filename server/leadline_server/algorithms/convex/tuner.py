@@ -78,6 +78,14 @@ class Convex:
         estimate = plans.moved(plan, bowl, widest, timidity).estimate
         return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
 
+    def path(self, history: History) -> list[tuple[int, Array]]:
+        """The estimate at the start of each stage."""
+        stages = np.unique(
+            [history.memo.get("stage", -1), *self._log.pairs(history).stage]
+        ).tolist()
+        known = [(stage, self._plan_of(history, stage)) for stage in stages if stage >= 0]
+        return [(stage, self._box.points(plan.estimate[None])[0]) for stage, plan in known if plan]
+
     def _mirror(self, first: Memo, point: Array, last: Array | None) -> Suggestion:
         memo = {k: v for k, v in first.items() if k in ("pair", "stage", "resting")}
         point = self._limiter.within_reach(point, last)

@@ -19,7 +19,7 @@ from .surrogate import Surrogate
 FEWEST_RESULTS = 4
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
 LEADING = 0.4  # the share of trials that the interval is checked against
-WIDENING = 1.4  # what the interval still needs, for 90% on the calibration problems
+WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
 
 

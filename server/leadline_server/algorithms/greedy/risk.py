@@ -8,7 +8,9 @@ from ..history import History, Memo
 from .fit import Data
 from .surrogate import Surrogate
 
-RECENT = 16
+RECENT = 20  # trials
+BOLDEST = 0.3  # the chance of loss that is allowed while none of those was lost
+WARINESS = 0.05  # each such share of them that was lost divides it by e
 
 
 class Risk:
@@ -25,8 +27,8 @@ class Risk:
         self._noise = fit.noise_at(self._halfway, data.sems)
         # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
         anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
-        cautious = lost[-RECENT:].mean() > 0.15
-        self._allowance = 1.5 * anywhere + (0.03 if cautious else 0.25)
+        recently_lost = lost[-RECENT:].mean()
+        self._allowance = 1.5 * anywhere + BOLDEST * np.exp(-recently_lost / WARINESS)
 
     def chance(self, points: Array) -> Array:
         if self._fit is None:

@@ -1,0 +1,1 @@
+"""Explains a study: which parameters matter and how, and what to do next."""

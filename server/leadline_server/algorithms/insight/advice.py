@@ -1,0 +1,114 @@
+"""Plain advice on a study."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...domain.analysis import Advice
+from ...domain.fields import brief
+from ..encoding import Array, Encoding
+from ..history import History
+from .landscape import Landscape
+
+NEAR_BOUND = 0.02
+MATTERS = 0.005  # an importance
+NOTABLE = 0.03  # of the gain since the first trials
+
+
+def on_progress(
+    history: History, landscape: Landscape | None, evident: bool, noise: float
+) -> Advice:
+    """Judged by fitted values, so that a lucky trial is not taken for progress."""
+    count = len(history.results)
+    if landscape is None or count < min(60, 12 + 2 * history.encoding.size):
+        return Advice(
+            topic="progress",
+            text=f"More trials are likely to help: {count} results are too few to go by.",
+        )
+    if not evident:
+        text = (
+            "More trials may not help: no setting stands out from the noise. Widen "
+            "the ranges, or measure more precisely."
+        )
+        return Advice(topic="progress", text=text)
+    fitted = landscape.gaps(landscape.fit.network(landscape.data.points)[:, 0])
+    first, earlier, best = (
+        fitted[: max(1, int(share * len(fitted)))].min() for share in (0.1, 2 / 3, 1)
+    )
+    gained = float(landscape.fit.gaps.difference(earlier - best))
+    if gained > noise / 4 and earlier - best > max(
+        NOTABLE * (first - best), 0.001 * (np.median(fitted[:8]) - best)
+    ):
+        text = (
+            "More trials are likely to help: the last third of the trials still "
+            f"gained about {gained:.3g}."
+        )
+    else:
+        text = (
+            "More trials are unlikely to help much: the last third of the trials "
+            "gained next to nothing."
+        )
+    return Advice(topic="progress", text=text)
+
+
+def on_bounds(encoding: Encoding, point: Array, importances: Array | None) -> Iterator[Advice]:
+    levels, params = encoding.level(point), encoding.decode(point)
+    at_low = np.where(encoding.discrete, levels == 0, point < NEAR_BOUND)
+    at_high = np.where(encoding.discrete, levels == encoding.levels - 1, point > 1 - NEAR_BOUND)
+    pressed = (at_low | at_high) & ~encoding.categorical & (encoding.levels > 2)
+    weights = np.ones(encoding.size) if importances is None else importances
+    ranked = [
+        column for column in np.argsort(-weights) if pressed[column] and weights[column] > MATTERS
+    ]
+    for column in ranked[:3]:
+        name, side = encoding.names[column], "lower" if at_low[column] else "upper"
+        text = (
+            f"{name} presses against its {side} bound, at {_shown(params[name])}. Move"
+            " that bound out, if it can go further."
+        )
+        yield Advice(topic="bound", text=text)
+
+
+def on_failures(history: History, failed: Array) -> Iterator[Advice]:
+    """`failed` marks rows of `history.ended`. Finds the one split that best sets them apart."""
+    if not failed.any():
+        return
+    text = (
+        f"{failed.sum()} of {len(failed)} trials failed, with no clear pattern in their settings."
+    )
+    if failed.all():
+        text = "Every trial has failed, so look at the job itself: the messages are in the table."
+    points, failed, clearest = history.ended["point"][-5000:], failed[-5000:], 3.0
+    for column in range(history.encoding.size if 3 <= failed.sum() < len(failed) else 0):
+        for inside, relation, edge in _splits(history.encoding, points, column):
+            if 0 < inside.sum() < len(inside):
+                here, elsewhere = failed[inside].mean(), failed[~inside].mean()
+                z = (here - elsewhere) / (
+                    failed.std() * np.sqrt(1 / inside.sum() + 1 / (~inside).sum())
+                )
+                z -= 0.5 * (history.encoding.levels[column] > 10)  # many splits, many chances
+                if z > clearest:
+                    name = history.encoding.names[column]
+                    where = f"{name} {relation} {_shown(history.encoding.decode(edge)[name])}"
+                    clearest = z
+                    text = (
+                        f"Trials fail where {where}: {here:.0%} there, and "
+                        f"{elsewhere:.0%} elsewhere."
+                    )
+    yield Advice(topic="failures", text=text)
+
+
+def _splits(encoding: Encoding, points: Array, column: int) -> Iterator[tuple[Array, str, Array]]:
+    coordinates = points[:, column]
+    values, rows = np.unique(coordinates, return_index=True)
+    rows = rows[~np.isnan(values)]
+    for row in rows[:: 1 if encoding.categorical[column] else max(1, len(rows) // 40)]:
+        if encoding.categorical[column]:
+            yield coordinates == coordinates[row], "is", points[row]
+        else:
+            yield coordinates >= coordinates[row], "≥", points[row]
+            yield coordinates <= coordinates[row], "≤", points[row]
+
+
+def _shown(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else brief(value, 40)

@@ -1,0 +1,75 @@
+"""The objective as a fitted network sees it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..encoding import Array
+from ..greedy.answer import WIDENING
+from ..greedy.contenders import contenders
+from ..greedy.fit import Data
+from ..greedy.surrogate import Surrogate
+from ..history import History
+from ..interface import Setting
+
+MOST_ROWS = 2000
+SETTINGS = 25
+BAND = 1.645 * WIDENING  # 90%
+
+
+class Landscape:
+    def __init__(self, history: History, setting: Setting, anchor: Array) -> None:
+        self.encoding, self.anchor = history.encoding, anchor
+        self._rng, count = setting.rng(5), len(history.results)
+        self.rows = np.sort(self._rng.permutation(count)[:MOST_ROWS])
+        self.data = Data.of(history).rows(self.rows)
+        surrogate = Surrogate(self.encoding, setting)
+        self.fit = surrogate.careful_fit(self.data, history.memo.get("values"), self._rng)
+        self._leaders = contenders(history, self.fit.network)[1]
+        # Far from any trial the warp's inverse can blow up; no result was that bad.
+        self._worst_gap = self.fit.gaps.of(self.data.values).max()
+
+    def gaps(self, targets: Array) -> Array:
+        return np.minimum(self.fit.warp.inverse(targets), self._worst_gap)
+
+    def values(self, points: Array) -> Array:
+        return self.fit.gaps.value(self.gaps(self.fit.network(points)[:, 0]))
+
+    @cached_property
+    def importances(self) -> Array:
+        """Sobol's total effects: how much the value moves when one parameter alone is redrawn."""
+        size = self.encoding.size
+        points, others = self._rng.random((2, max(64, min(1024, 16_384 // size)), size))
+        ceiling = 4 * np.quantile(self.fit.gaps.of(self.data.values), 0.8)  # diverged runs aside
+
+        def predicted(points: Array) -> Array:
+            targets = self.fit.network(self.encoding.snap(points))[:, 0]
+            return np.minimum(self.gaps(targets), ceiling or np.inf)
+
+        start = predicted(points)
+        moved = (np.where(np.arange(size) == column, others, points) for column in range(size))
+        effects = np.array([np.mean((predicted(each) - start) ** 2) for each in moved])
+        return effects / (effects.sum() or 1)
+
+    def effect(self, column: int) -> Array:
+        """At each point of a parameter's axis, the value and the two ends of a band."""
+        outputs = self.fit.network(self.grid([column]))
+        targets = outputs[:, :1] + BAND * outputs[:, 1:].std(axis=1)[:, None] * [0, -1, 1]
+        return self.fit.gaps.value(self.gaps(targets))
+
+    def axis(self, column: int) -> Array:
+        levels = self.encoding.levels[column]
+        if self.encoding.categorical[column] or levels <= SETTINGS:
+            return np.array(list(self.encoding.coordinates(column)))
+        return np.linspace(0, 1, SETTINGS)
+
+    def grid(self, columns: list[int]) -> Array:
+        """Every combination, the last column fastest, around the best point that has them all."""
+        options = np.concatenate(
+            [self.anchor[None], self._leaders, self.encoding.sample(self._rng, 64)]
+        )
+        base = options[np.isnan(options[:, columns]).sum(axis=1).argmin()]
+        mesh = np.meshgrid(*map(self.axis, columns), indexing="ij")
+        points = np.tile(base, (mesh[0].size, 1))
+        points[:, columns] = np.stack(mesh, axis=-1).reshape(-1, len(columns))
+        return self.encoding.nearest(points)

@@ -1,0 +1,51 @@
+// Every result in turn, with the best so far; and several studies' best so far, overlaid.
+
+import { number, setting } from "../format.js";
+import { Chart, axis, clamp, colour, robustRange, thinned } from "./chart.js";
+
+const PALETTE = ["#3b8be0", "#e8871e", "#2fa772", "#d6508a", "#8b6fe0", "#1fb0c0", "#a5932a", "#8792a2"];
+const trialAxis = (options) => axis({ name: "trial", min: 0, minInterval: 1, splitLine: { show: false }, ...options });
+const legend = (options) => ({ top: 0, type: "scroll", textStyle: { color: colour("muted") }, itemHeight: 9, itemWidth: 14, ...options });
+const GRID = { left: 4, right: 14, top: 36, bottom: 4, outerBoundsMode: "same" };
+
+export function describe(trial) {
+  const params = Object.entries(trial.params).map(([name, value]) => `${name} = ${setting(value)}`);
+  const outcome = trial.value === null ? (trial.failure?.slice(0, 200) ?? trial.state) : number(trial.value);
+  return [`Trial ${trial.number}: ${outcome}`, ...params.slice(0, 10)].join("\n");
+}
+
+export const historyChart = (store, log) => new Chart("Each trial's value, and the best so far", () => {
+  const { results, sign } = store, records = [];
+  for (const trial of results) {
+    if (!records.length || sign * trial.value < sign * records.at(-1).value) records.push(trial);
+  }
+  const range = results.length ? robustRange(results.map((trial) => trial.value), sign, log()) : [0, 1];
+  const worst = range[sign > 0 ? 1 : 0], last = store.trials.length - 1;
+  const beyond = (trial) => sign * trial.value > sign * worst + 1e-9 * Math.abs(worst);
+  const shown = [...thinned(results, 5000), ...records];
+  const dots = (name, trials, color, style) => ({
+    name, type: "scatter", symbolSize: results.length > 500 ? 4 : 7, itemStyle: { color: colour(color), opacity: 0.65 },
+    data: trials.map((trial) => [trial.number, clamp(trial.value ?? worst, range)]), ...style,
+  });
+  const steps = [...records, { ...records.at(-1), number: last }].map((trial) => [trial.number, clamp(trial.value, range)]);
+  const series = [
+    dots("result", shown.filter((trial) => !beyond(trial)), "accent", { large: true }),
+    dots("off the scale", shown.filter(beyond), "muted", { symbol: "triangle", symbolRotate: sign > 0 ? 0 : 180 }),
+    dots("failed", thinned(store.trials.filter((trial) => trial.state === "failed"), 1000), "bad", { symbol: "diamond" }),
+    { name: "best so far", type: "line", step: "end", symbol: "none", color: colour("best"), data: records.length && !store.study.algorithm.paired ? steps : [] },
+  ];
+  return {
+    grid: GRID, legend: legend(), xAxis: trialAxis({ max: Math.max(last, 1) }),
+    yAxis: axis({ type: log() ? "log" : "value", show: results.length > 0 }),
+    series: series.filter((each) => each.data.length),
+    tooltip: ({ value }) => describe(store.trials[value[0]]),
+  };
+});
+
+export const overlayChart = (trends, log) => new Chart("The best value so far in each chosen study", () => ({
+  color: PALETTE, grid: GRID, legend: legend(), xAxis: trialAxis(), yAxis: axis({ type: log() ? "log" : "value" }),
+  series: trends().map(([name, { trials, values }]) => ({
+    name, type: "line", step: "end", symbolSize: 5, data: trials.map((trial, index) => [trial, values[index]]),
+  })),
+  tooltip: ({ seriesName, value }) => `${seriesName}\n${number(value[1])} by trial ${value[0]}`,
+}));

@@ -1,0 +1,84 @@
+// The answer, advice, and the history.
+
+import { address, card, checkbox, el, fill, note, table } from "../dom.js";
+import { between, flags, number, setting } from "../format.js";
+import { historyChart } from "../plots/history.js";
+import { pathChart } from "../plots/parameters.js";
+import { tiles } from "./parameters.js";
+
+function copyButton(label, text) {
+  const button = el("button", label);
+  button.onclick = () => {
+    // The newer clipboard API is missing on plain HTTP, which clusters often use.
+    document.addEventListener("copy", (event) => {
+      event.clipboardData.setData("text/plain", text());
+      event.preventDefault();
+    }, { once: true });
+    button.textContent = document.execCommand("copy") ? "Copied" : "Could not copy";
+    setTimeout(() => (button.textContent = label), 1500);
+  };
+  return button;
+}
+
+function whyTheyDiffer({ recommended, observed, noise }) {
+  if (!observed) return "Values are differences from the baseline, or else from a typical point.";
+  const lucky = noise ? `One result is off by about ${number(noise, 2)}, so the best observed is partly luck.` : "";
+  if (recommended.trial === observed.trial) return `The best observed trial is also the one recommended. ${lucky}`;
+  const source = recommended.trial === null ? "has not been tried itself" : `is trial ${recommended.trial}`;
+  return `${lucky} The recommendation weighs all the results, and ${source}.`;
+}
+
+function answer(store) {
+  if (!store.best) return note("Working out the answer…");
+  const { recommended, observed, summary } = store.best;
+  if (!recommended) return el("p", summary);
+  const ranges = recommended.param_intervals;
+  const names = Object.keys(store.study.space).filter((name) => name in recommended.params || name in (observed?.params ?? {}));
+  const heading = ["Parameter", "Recommended", ranges && "90% interval", observed && `Best observed (trial ${observed.trial})`];
+  const rows = names.map((name) => [
+    name, el("strong", setting(recommended.params[name]) || "–"), ranges && between(ranges[name]), observed && (setting(observed.params[name]) || "–"),
+  ].filter(Boolean));
+  return [
+    el("div.row",
+      el("span.figure", number(recommended.value, 4)),
+      el("span.grow", "expected", recommended.interval && ` (90% interval ${between(recommended.interval)})`),
+      observed && el("span.muted", `best observed ${number(observed.value, 4)}`)),
+    el("p", summary),
+    el("div.scroll.short", { tabindex: 0 }, table(".settings", heading.filter(Boolean), rows)),
+    note(whyTheyDiffer(store.best)),
+  ];
+}
+
+export function overview(store) {
+  const positive = () => store.results.length > 0 && store.results.every((trial) => trial.value > 0);
+  const history = historyChart(store, () => positive() && Boolean(address.get("log")));
+  const logAxis = checkbox("Log axis", Boolean(address.get("log")), (on) => {
+    address.set({ log: on && "1" });
+    history.draw();
+  });
+  const copy = el("div.row",
+    copyButton("Copy JSON", () => JSON.stringify(store.exactParams(), null, 2)),
+    copyButton("Copy flags", () => flags(store.exactParams())));
+  const recommendation = el("div.stack"), advice = el("ul");
+  const paths = tiles("Each parameter's path", store, pathChart);
+  const historyCard = card(null, el("div.row", el("h2", "History"), logAxis), history.node);
+  return {
+    nodes: [
+      el("div.split", card(null, el("div.row", el("h2", "Recommended settings"), copy), recommendation), card("What to do next", advice)),
+      historyCard, paths.node,
+    ],
+    update(what) {
+      if (what === "trials" || what === "all") {
+        historyCard.hidden = !store.trials.length;
+        logAxis.hidden = !positive();
+        history.draw();
+      }
+      if (what === "trials") return;
+      copy.hidden = !store.best?.recommended;
+      fill(recommendation, answer(store));
+      const texts = store.analysis?.advice.map(({ text }) => text) ?? ["Working it out…"];
+      fill(advice, (texts.length ? texts : ["Start a worker. Advice appears as results come in."]).map((text) => el("li", text)));
+      paths.update(store.analysis?.path.length ? store.names : []);
+    },
+  };
+}

@@ -1,0 +1,54 @@
+// One study: its heading, and the view that the address names.
+
+import { address, badge, el, fill, note } from "../dom.js";
+import { count } from "../format.js";
+import { Store } from "../store.js";
+import { activity } from "./activity.js";
+import { overview } from "./overview.js";
+import { parameters } from "./parameters.js";
+import { progress } from "./studies.js";
+import { trials } from "./trials.js";
+
+// A view is made once from the store. It gives its nodes, and is told what has changed.
+const VIEWS = new Map(Object.entries({ overview, parameters, trials, activity }));
+
+export function showStudy(main, name) {
+  document.title = `${name} · Leadline`;
+  const heading = el("div.row", el("h1", name)), tabs = el("nav"), body = el("div.stack");
+  fill(main, heading, tabs, body);
+  let view;
+
+  const store = new Store(name, (what) => {
+    drawHeading();
+    if (view) view.update(what);
+    else open();
+  });
+
+  function drawHeading() {
+    const { status, status_reason: why, counts, algorithm, direction } = store.study;
+    const others = ["running", "failed", "pruned"].filter((state) => counts[state]).map((state) => `${count(counts[state])} ${state}`);
+    const facts = [direction, algorithm.name, ...others, why, store.loading && "loading trials…"].filter(Boolean);
+    fill(heading, el("h1", name), badge(status), el("span.grow", progress(store.study)), note(facts.join(" · ")));
+  }
+
+  function open() {
+    const chosen = VIEWS.has(address.get("view")) ? address.get("view") : "overview";
+    const hadFocus = tabs.contains(document.activeElement);
+    fill(tabs, [...VIEWS.keys()].map((key) => el("a", {
+      href: `studies/${name}?view=${key}`, "aria-current": key === chosen && "page", onclick: follow,
+    }, key[0].toUpperCase() + key.slice(1))));
+    if (hadFocus) tabs.querySelector("[aria-current]").focus();
+    view = VIEWS.get(chosen)(store);
+    fill(body, view.nodes);
+    view.update("all");
+  }
+
+  function follow(event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    history.pushState(null, "", event.target.href);
+    open();
+  }
+
+  addEventListener("popstate", () => view && open());
+}
