@@ -1,5 +1,7 @@
 """`one-point` against the paper's rates, and against its lower bounds on their hard instances."""
 
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -8,7 +10,7 @@ from ..runs import in_parallel, print_table, save
 from .driver import Function, Task, run
 
 SEEDS = 16
-LENGTHS, DIMENSIONS = (1000, 3000, 10_000, 30_000), (2, 4, 8, 16, 32)
+LENGTHS, DIMENSIONS = (1000, 3000, 10_000, 30_000), (4, 8, 16)
 QUADRATIC = {"name": "one-point", "radius": 1}
 SMOOTH = {"name": "one-point", "schedule": "smooth", "value_bound": 1.2}
 
@@ -49,12 +51,17 @@ def easy(signs: np.ndarray, T: int) -> Task:
     return quadratic(0.3 * signs / np.sqrt(len(signs)))
 
 
+def within_a_ball(signs: np.ndarray, T: int) -> Task:
+    """The paper's domain has one size in any dimension, so the box must narrow as d grows."""
+    return replace(easy(signs, T), bound=2 / np.sqrt(len(signs)))
+
+
 BY_T, BY_D = [(4, T) for T in LENGTHS], [(d, 20_000) for d in DIMENSIONS]
 RIDGE = {"name": "one-point", "ridge": 1}
 # The algorithm, its task, the figure, the (d, T) to run, the paper's slope, and its floor.
 PANELS = {
     "quadratic, by T": (QUADRATIC, easy, "error", BY_T, -1, None),
-    "quadratic, by d": (QUADRATIC, easy, "error", BY_D, 2, None),
+    "quadratic, by d": (QUADRATIC, within_a_ball, "error", BY_D, 2, None),
     "ridge, by d": (RIDGE, lambda signs, T: ridge(signs), "error", BY_D, 1, None),
     "smooth, by T": (SMOOTH, easy, "regret", BY_T, -0.5, None),
     "hard quadratic, error": (

@@ -207,5 +207,6 @@ def _without_outliers(values: Array, unit: float) -> Array:
     """A diverged run is cut down to size. Rare events, such as conversions, are left alone."""
     with np.errstate(over="ignore"):
         scaled = np.clip(values / unit, -1e9, 1e9)
-    limit = 3 * np.quantile(np.abs(scaled), 0.99, method="lower") or np.inf
+    middling, large = np.quantile(np.abs(scaled), [0.5, 0.99], method="lower")
+    limit = max(3 * large, 40 * middling) or np.inf
     return scaled.clip(-limit, limit)

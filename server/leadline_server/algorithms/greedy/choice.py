@@ -18,7 +18,6 @@ MOST_LOST = 64
 LEADERS = 5
 NARROW = 10  # active parameters; beyond this, bold trials waste too much
 BOLD = 3.0
-HUSH = 2
 
 
 class Chooser:
@@ -29,6 +28,7 @@ class Chooser:
     ) -> None:
         self._history, self._risk, self._taken, self._rng = history, risk, taken, rng
         self._network, self._dimension = fit.network, fit.prior.inputs.active_count
+        self._wide = self._dimension >= 2 * NARROW
         results = history.results
         rows, self._tried = contenders(history, fit.network)
         self.repeatable = rows[results["inside"][rows]].tolist()  # best first
@@ -51,7 +51,7 @@ class Chooser:
             choice = self._first_allowed(
                 self._ranked_in(branch), "a branch that has had few trials"
             )
-        elif detour and not noisy and self._dimension < 2 * NARROW:
+        elif detour and not noisy and not self._wide:
             choice = self._first_allowed(
                 self._ranked(BOLD), "a bolder try, as progress has stalled"
             )
@@ -104,7 +104,7 @@ class Chooser:
         )
 
     def _improvement(self, leader: Array, boldness: float) -> Score:
-        hush = 1 if self._history.noise.seen else HUSH
+        hush = 1 if self._history.noise.seen else 0.5 if self._wide else 2
         outputs = self._network(leader)[0]
         return self._safely(improvement(self._network, outputs, self._noise, boldness, hush))
 

@@ -12,7 +12,7 @@ from ..history import History
 from ..interface import Recommendation, Setting, Suggestion
 from ..untried import even_replicates, random_untried, replicate, untried
 from .answer import recommend
-from .choice import Chooser
+from .choice import NARROW, Chooser
 from .detours import OPENING, stalled
 from .fit import Data
 from .risk import Risk
@@ -49,6 +49,12 @@ class Greedy:
         """The centre, then a scrambled Sobol sequence."""
         sobol = SobolEngine(self._encoding.size, scramble=True, seed=self._setting.seed)
         points = sobol.fast_forward(start).draw(count).numpy().astype(float)
+        # In a wide space nearly every point is near some edge, where little is to be learned.
+        plain = ~self._encoding.categorical
+        plain[list(self._encoding.conditions)] = False
+        points[:, plain] = (
+            0.5 + (points[:, plain] - 0.5) * min(1, NARROW / max(plain.sum(), 1)) ** 0.6
+        )
         if start == (self._setting.baseline is not None):
             points[0] = 0.5
         return self._encoding.snap(points)
