@@ -17,7 +17,7 @@ def fill(db: str, study: dict, count: int, objective: Callable[[dict], float]) -
         studies.create(context, NewStudy(**study))
         while done < count:
             ask = Ask(count=min(1000, max(10, done // 10), count - done), worker=f"w{done % 7}")
-            numbers = [trial.number for trial in suggest.suggest(context, ref, ask).trials]
+            numbers = [trial.number for trial in suggest.suggest(context, ref, [ask])[0].trials]
             with context.changing(ref) as change:
                 for trial in trials.some(change.db, change.study.id, numbers):
                     value = objective(trial["params"])

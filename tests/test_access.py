@@ -19,7 +19,12 @@ def test_every_route_refuses_a_missing_or_wrong_token(one_client):
     with httpx.Client(base_url=one_client.url, trust_env=False) as http:
         assert http.get("/healthz").json() == {"status": "ok"}
         paths = http.get("/openapi.json").json()["paths"]
-        calls = [(m, p.format(name="a", number=0)) for p in paths for m in paths[p] if "/v1" in p]
+        calls = [
+            (m, p.format(name="a", number=0, token="a"))
+            for p in paths
+            for m in paths[p]
+            if "/v1" in p
+        ]
         assert len(calls) > 10
         for method, path in calls:
             for headers in (

@@ -226,3 +226,32 @@ def test_the_wide_limits_gradient_is_right():
     start = Prior(inputs).numbers + rng.normal(0, 0.3, len(Prior(inputs).numbers))
     measured = approx_fprime(start, lambda x: WideLimit(Prior(inputs, x), sample).loss, 1e-6)
     assert WideLimit(Prior(inputs, start), sample).gradient() == pytest.approx(measured, abs=1e-3)
+
+
+def test_rare_losses_count_in_the_expected_value(one_api):
+    rng, study = np.random.default_rng(5), greedy(one_api, PLANE, budget=50, direction="maximize")
+    study.run(lambda x, y: float(rng.random() < 0.9 - (x - 0.3) ** 2))
+    best = study.best()
+    assert best["recommended"]["interval"][0] < 0.9 < best["recommended"]["interval"][1] <= 1
+    assert best["noise"] > 0.1
+
+
+def test_points_that_a_broken_script_failed_are_tried_again(one_api):
+    study = greedy(one_api, {"a": {"type": "int", "low": 1, "high": 4}}, budget=20)
+    study.run(lambda a: None, rounds=5)
+    study.run(lambda a: a)
+    assert study.best()["recommended"]["params"] == {"a": 1}
+
+
+def test_a_baseline_that_failed_is_not_compared_with(one_api):
+    study = greedy(one_api, budget=15, baseline={"x": 10})
+    study.run(lambda x: None if x > 9 else x**2)
+    assert study.best()["gain"]["over"] == "typical"
+    assert "baseline has no result" in study.best()["summary"]
+
+
+def test_repeats_of_one_point_give_their_mean(one_api):
+    values, study = np.random.default_rng(0).normal(size=40), greedy(one_api)
+    study.add(*({"params": {"x": 1}, "value": value} for value in values))
+    assert study.best()["recommended"]["value"] == pytest.approx(values.mean(), abs=0.2)
+    assert study.best()["noise"] == pytest.approx(values.std(), rel=0.35)

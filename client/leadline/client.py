@@ -1,6 +1,7 @@
 """The way in: a server, and its studies."""
 
 import json
+import os
 import warnings
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -11,7 +12,7 @@ from .errors import ConflictError, InvalidInputError, StudyMismatchWarning
 from .space import given
 from .study import Study
 
-EDITABLE = ("space", "budget", "max_failures")
+EDITABLE = ("space", "budget", "max_failures", "heartbeat_timeout", "trial_timeout", "max_attempts")
 
 
 class Client:
@@ -19,6 +20,7 @@ class Client:
 
     `url` and `token` default to LEADLINE_URL and LEADLINE_TOKEN, and then to the server that this
     account last started. `timeout` bounds one request, and `patience` all the retries of a call.
+    `ca`, or LEADLINE_CA, is the PEM file of a private certificate authority.
     """
 
     def __init__(
@@ -28,8 +30,9 @@ class Client:
         *,
         timeout: float = 120,
         patience: float | None = None,
+        ca: str | os.PathLike[str] | None = None,
     ) -> None:
-        self.connection = Connection(url, token, timeout, patience)
+        self.connection = Connection(url, token, timeout, patience, ca)
 
     @property
     def url(self) -> str:
@@ -69,10 +72,17 @@ class Client:
                 info = self.connection.call("GET", path) if update else None
                 if info is None or info["direction"] != (direction or "minimize"):
                     raise
+                info["space"] = None  # it differs, if only as 1 does from true
         study = Study(self.connection, info["name"], info["id"])
-        if update:
-            info = study.call("PATCH", body={k: asked[k] for k in EDITABLE if k in asked})
-        _warn_of_differences(asked, info)
+        differing = _differences(asked, info)
+        if update and (
+            changes := {field: asked[field] for field in EDITABLE if field in differing}
+        ):
+            differing = _differences(asked, info := study.call("PATCH", body=changes))
+        for field, value in differing.items():
+            fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"
+            message = f"{name} has {field} {info[field]}, not {value}; {fix}"
+            warnings.warn(message, StudyMismatchWarning, stacklevel=2)
         return study
 
     def studies(self) -> list[dict[str, Any]]:
@@ -86,6 +96,17 @@ class Client:
                 return studies
             query["after"] = page["next"]
 
+    def create_token(self, name: str, role: str = "worker", prefix: str = "") -> str:
+        """The token itself, which cannot be read again."""
+        body = {"name": name, "role": role, "prefix": prefix}
+        return str(self.connection.call("POST", "/tokens", body)["token"])
+
+    def tokens(self) -> list[dict[str, Any]]:
+        return list(self.connection.call("GET", "/tokens")["tokens"])
+
+    def revoke_token(self, name: str) -> None:
+        self.connection.call("DELETE", f"/tokens/{quote(name, safe='')}")
+
     def close(self) -> None:
         self.connection.close()
 
@@ -96,7 +117,7 @@ class Client:
         self.close()
 
 
-def _warn_of_differences(asked: dict[str, Any], info: dict[str, Any]) -> None:
+def _differences(asked: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:
     asked = json.loads(encoded(asked))
     if isinstance(asked.get("algorithm"), str):
         asked["algorithm"] = {"name": asked["algorithm"]}
@@ -104,13 +125,9 @@ def _warn_of_differences(asked: dict[str, Any], info: dict[str, Any]) -> None:
         asked["space"] = {name: _no_defaults(p) for name, p in asked["space"].items()}
     if "algorithm" in asked:
         asked["algorithm"] = info["algorithm"] | asked["algorithm"]
-    for field, value in asked.items():
-        if field not in info:
-            raise InvalidInputError(f"{field}: unknown field; check its spelling, or remove it")
-        if value != info[field]:
-            fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"
-            message = f"{info['name']} has {field} {info[field]}, not {value}; {fix}"
-            warnings.warn(message, StudyMismatchWarning, stacklevel=3)
+    for field in asked.keys() - info.keys():
+        raise InvalidInputError(f"{field}: unknown field; check its spelling, or remove it")
+    return {field: value for field, value in asked.items() if value != info[field]}
 
 
 def _no_defaults(parameter: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Calls to one server, repeated until it answers. Every call is safe to repeat."""
 
+import contextlib
 import hmac
 import json
 import logging
 import os
 import random
 import secrets
+import ssl
 import threading
 import time
 import weakref
@@ -22,6 +24,7 @@ DEFAULT_URL = "http://127.0.0.1:8642"
 FIRST_PATIENCE = 30.0  # a wrong address should show soon
 PATIENCE = 3600.0  # but a result is worth waiting out an outage for
 LONGEST_PAUSE = 5.0
+HURRIED_TIMEOUT = 10.0
 TRY_AGAIN = (429, 502, 503, 504)
 
 
@@ -39,13 +42,19 @@ class _Session:
 
 class Connection:
     def __init__(
-        self, url: str | None, token: str | None, timeout: float, patience: float | None
+        self,
+        url: str | None,
+        token: str | None,
+        timeout: float,
+        patience: float | None,
+        ca: str | os.PathLike[str] | None,
     ) -> None:
         self.url = _checked_url(url or os.getenv("LEADLINE_URL") or account.saved_url())
         self._token = (token or os.getenv("LEADLINE_TOKEN", "")).strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise InvalidInputError("token: it has characters that no token has; copy it again")
         self._timeout, self._patience = timeout, patience
+        self._ca = ca or os.getenv("LEADLINE_CA") or None
         self._has_answered = False
         self._threads = threading.local()
 
@@ -65,23 +74,27 @@ class Connection:
         body: Any = None,
         query: Mapping[str, Any] | None = None,
         study_id: str | None = None,
+        patience: float | None = None,
     ) -> Any:
         content = None if body is None else encoded(body)
         headers = {"Leadline-Study-Id": study_id} if study_id else {}
-        request = {"method": method, "url": f"{self.url}/v1{path}", "params": query}
-        response = self._persist(request | {"content": content}, headers)
-        try:
-            answer = None if response.status_code == 204 else response.json()
-            if response.is_success:
-                return answer
-            detail = str(answer["detail"])  # type: ignore[index]
-        except (ValueError, LookupError, TypeError):
-            detail = f"{self.url} answered {response.status_code}, but not as Leadline does"
-        raise refusal(response.status_code, detail)
+        request: dict[str, Any] = {"method": method, "url": f"{self.url}/v1{path}", "params": query}
+        if patience is None:
+            usual = PATIENCE if self._has_answered else FIRST_PATIENCE
+            patience = usual if self._patience is None else self._patience
+        else:  # a caller in a hurry will not wait long for one answer either
+            request["timeout"] = max(patience, HURRIED_TIMEOUT)
+        response = self._persist(request | {"content": content}, headers, patience)
+        if response.is_success:
+            with contextlib.suppress(ValueError):
+                return None if response.status_code == 204 else response.json()
+        unlike = f"{self.url} answered {response.status_code}, but not as Leadline does"
+        raise refusal(response.status_code, _detail(response) or unlike)
 
-    def _persist(self, request: dict[str, Any], headers: dict[str, str]) -> httpx.Response:
-        usual = PATIENCE if self._has_answered else FIRST_PATIENCE
-        deadline = time.monotonic() + (usual if self._patience is None else self._patience)
+    def _persist(
+        self, request: dict[str, Any], headers: dict[str, str], patience: float
+    ) -> httpx.Response:
+        deadline = time.monotonic() + patience
         pause, warned = 0.05, False
         while True:
             asked_pause = 0.0
@@ -90,11 +103,16 @@ class Connection:
                 if response.status_code not in TRY_AGAIN:
                     self._has_answered = True
                     return response
-                cause = f"{response.status_code} {response.text[:300]}"
+                cause = f"{response.status_code}: {_detail(response) or response.reason_phrase}"
                 retry_after = response.headers.get("Retry-After", "")
                 asked_pause = float(retry_after) if retry_after.isdecimal() else 0.0
             except (httpx.TransportError, _NewConnection) as error:
                 cause = str(error) or type(error).__name__
+                if "CERTIFICATE_VERIFY_FAILED" in cause:
+                    raise AuthenticationError(
+                        f"{self.url} is not trusted ({cause}). For a private certificate"
+                        " authority, set LEADLINE_CA to its PEM file."
+                    ) from None
             wait = asked_pause + pause * random.SystemRandom().uniform(0.5, 1)
             if time.monotonic() + wait > deadline:
                 raise UnavailableError(
@@ -152,12 +170,26 @@ class Connection:
                 headers={"Content-Type": "application/json"},
                 timeout=httpx.Timeout(self._timeout, connect=10),
                 # Loading the certificate authorities takes longer than many calls.
-                verify=httpx.create_ssl_context() if url.scheme == "https" else False,
+                verify=_trust(self._ca) if url.scheme == "https" else False,
                 trust_env=not direct,  # a proxy would see the token
                 limits=httpx.Limits(keepalive_expiry=60),
             )
             session = self._threads.session = _Session(http)
         return session.http
+
+
+def _detail(response: httpx.Response) -> str | None:
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, LookupError, TypeError):
+        return None
+
+
+def _trust(ca: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca) if ca else httpx.create_ssl_context()
+    except OSError as error:
+        raise InvalidInputError(f"ca: {ca} is not a PEM certificate file ({error})") from None
 
 
 def _refuse_new_connection(event: str, _: Any) -> None:

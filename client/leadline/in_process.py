@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .client import Client
@@ -11,19 +13,27 @@ if TYPE_CHECKING:
     from leadline_server.server import Server
 
 
-def make_server(db: str, host: str, port: int, token: str, **options: Any) -> "Server":
+@contextmanager
+def server_side() -> Iterator[None]:
+    """Around the import and use of the server's own code, so that its troubles read as ours."""
     try:
         from leadline_server.domain.errors import CannotStart
-        from leadline_server.server import Server
+
+        yield
     except ModuleNotFoundError as error:
         raise LeadlineError(
             f"The server needs {error.name}, which is not installed. Install leadline[server]:"
             ' in a checkout, run  pip install ".[server]"'
         ) from None
-    try:
-        return Server(db, host, port, token, **options)
     except CannotStart as error:
         raise LeadlineError(str(error)) from None
+
+
+def make_server(**settings: Any) -> "Server":
+    with server_side():
+        from leadline_server.server import Server, Settings
+
+        return Server(Settings(**settings))
 
 
 class LocalClient(Client):
@@ -31,7 +41,7 @@ class LocalClient(Client):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.token = secrets.token_urlsafe(32)
-        self._server = make_server(os.fspath(path), "127.0.0.1", 0, self.token)
+        self._server = make_server(db=os.fspath(path), token=self.token)
         self._owner = os.getpid()
         self._server.start()
         # This server never comes back once it has gone, so there is no outage to wait out.

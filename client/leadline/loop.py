@@ -71,7 +71,7 @@ def _run(objective: Objective, trial: Trial) -> Exception | None:
                 trial.tell(value)
                 if trial.state == "failed":
                     log.warning("Trial %d failed: its value was %s", trial.number, value)
-            elif trial.state == "running":
+            elif not trial.ended:
                 raise InvalidInputError("the objective returned None; return the trial's value")
     except (AuthenticationError, NotFoundError, UnavailableError):
         raise

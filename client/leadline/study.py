@@ -27,29 +27,61 @@ class Study:
     """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
 
     def __init__(self, connection: Connection, name: str, id: str) -> None:
-        self._connection, self.name, self.id = connection, name, id
+        self._connection, self.name, self.id, self.url = connection, name, id, connection.url
 
     def __repr__(self) -> str:
-        return f"Study({self.name!r} at {self._connection.url})"
+        return f"Study({self.name!r} at {self.url})"
 
-    def call(self, method: str, path: str = "", body: Any = None, **query: Any) -> Any:
+    def call(
+        self,
+        method: str,
+        path: str = "",
+        body: Any = None,
+        *,
+        patience: float | None = None,
+        **query: Any,
+    ) -> Any:
         """Any HTTP call below /v1/studies/NAME, with retries."""
-        return self._connection.call(method, f"/studies/{self.name}{path}", body, query, self.id)
+        return self._connection.call(
+            method, f"/studies/{self.name}{path}", body, query, self.id, patience
+        )
 
     def info(self) -> dict[str, Any]:
         """The study as it is now: its space, budget, status and counts."""
         return dict(self.call("GET"))
 
-    def ask(self, *, key: str | None = None, timeout: float | None = None) -> Trial:
-        """The next trial. Callers that give one `key` get one trial between them."""
-        return self.ask_batch(1, key=key, timeout=timeout)[0]
+    def ask(
+        self, *, key: str | None = None, timeout: float | None = None, heartbeat: bool = True
+    ) -> Trial:
+        """The next trial. Callers that give one `key` get one trial between them.
+
+        Pass `heartbeat=False` if the trial will outlive this process or this object.
+        """
+        return self.ask_batch(1, key=key, timeout=timeout, heartbeat=heartbeat)[0]
 
     def ask_batch(
-        self, count: int, *, key: str | None = None, timeout: float | None = None
+        self,
+        count: int,
+        *,
+        key: str | None = None,
+        timeout: float | None = None,
+        heartbeat: bool = True,
     ) -> list[Trial]:
         """From 1 to `count` trials. Waits while others hold every place; raises StudyDone."""
-        worker = f"{socket.gethostname()}:{os.getpid()}"
-        ask = {"count": count, "key": uuid.uuid4().hex if key is None else key, "worker": worker}
+        ask = {
+            "count": count,
+            "worker": f"{socket.gethostname()}:{os.getpid()}",
+            "heartbeat": heartbeat,
+        }
+        rows: list[dict[str, Any]] = []
+        while not rows:
+            rows = self._suggested(ask | {"key": uuid.uuid4().hex if key is None else key}, timeout)
+            if key is None:  # after a long retry, the trials may have gone to another worker
+                rows = [r for r in rows if (r["state"], r["worker"]) == ("running", ask["worker"])]
+        silent: dict[str, Any] = {} if heartbeat else {"lease_seconds": 0}
+        return [Trial(self, **{name: row[name] for name in TRIAL_FIELDS} | silent) for row in rows]
+
+    def _suggested(self, ask: dict[str, Any], timeout: float | None) -> list[dict[str, Any]]:
         start, pause, explained = time.monotonic(), 0.02, False
         while not (answer := self.call("POST", "/suggest", ask))["trials"]:
             why, waited = answer["status_reason"], time.monotonic() - start
@@ -63,7 +95,7 @@ class Study:
                 explained = True
             time.sleep(min(pause, left))
             pause = min(1.5 * pause, LONGEST_POLL)
-        return [Trial(self, *(row[name] for name in TRIAL_FIELDS)) for row in answer["trials"]]
+        return list(answer["trials"])
 
     def __iter__(self) -> Iterator[Trial]:
         with contextlib.suppress(StudyDone):
@@ -110,7 +142,7 @@ class Study:
         self.add({"params": dict(settings)} for settings in _each(params))
 
     def update(self, **changes: Any) -> None:
-        """Change `space`, `budget`, `max_failures` or `paused`."""
+        """Change any field that `PATCH` takes, such as `space`, `budget` or `paused`."""
         self.call("PATCH", body=changes)
 
     def best(self) -> Best:

@@ -1,23 +1,32 @@
 """A trial in a worker's hands."""
 
+import contextlib
+import signal
+import threading
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
-from .errors import InvalidInputError, Pruned
+from .errors import InvalidInputError, LeadlineError, Pruned
+from .heart import heart_for
 from .space import given
 
 if TYPE_CHECKING:
     from .study import Study
 
 Metrics = Mapping[str, SupportsFloat]
+STOP_CODES = (None, 0, 128 + signal.SIGINT, 128 + signal.SIGTERM)
+LEAVING_PATIENCE = 3.0  # after that, the lease does the job
 
 
 @dataclass
 class Trial:
-    """As a context manager, it reports whatever exception ends the block, and lets it go on."""
+    """As a context manager, it reports whatever exception ends the block, and lets it go on.
+
+    Ctrl-C and SIGTERM hand the trial back instead, for another worker to run.
+    """
 
     study: "Study" = field(repr=False, compare=False)
     number: int
@@ -28,6 +37,16 @@ class Trial:
     state: str = "running"
     value: float | None = None
     versus: dict[str, Any] | None = None  # in a paired study, tell f(params) - f(versus)
+    lease_seconds: float = field(default=0, repr=False)  # 0: no heartbeats
+
+    def __post_init__(self) -> None:
+        self.ended = self.state != "running"  # for this worker; nothing more is wanted of it
+        if self.lease_seconds and not self.ended:
+            heart_for(self.study.url).hold(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     def tell(
         self,
@@ -38,7 +57,7 @@ class Trial:
     ) -> None:
         """Report the result. NaN or infinity fails the trial."""
         result = measurement(value, sem, metrics)
-        self._send(result)
+        self._send("report", result)
         self.value = result["value"] if self.state == "complete" else None
 
     def report(
@@ -50,34 +69,70 @@ class Trial:
         metrics: Metrics | None = None,
     ) -> bool:
         """Report progress. True means that the trial has ended, so training can stop."""
-        return self._send(measurement(value, sem, metrics) | {"step": step})
+        return self._send("report", measurement(value, sem, metrics) | {"step": step})
 
     def fail(self, why: str | BaseException) -> None:
         if isinstance(why, BaseException):
             why = "".join(traceback.format_exception_only(why)).strip()
-        self._send({"failed": why[:100_000]})
+        self._send("report", {"failed": why[:100_000]})
 
     def prune(self) -> None:
-        self._send({"pruned": True})
+        self._send("report", {"pruned": True})
+
+    def release(self) -> None:
+        """Hand the trial back at once, to be run again with the same parameters and seed."""
+        self._end()
+        with contextlib.suppress(LeadlineError):
+            self._send("release", {}, LEAVING_PATIENCE)
+
+    def heartbeat(self) -> None:
+        """The SDK does this by itself."""
+        if self._call("heartbeat", {}, patience=0)["stop"]:
+            heart_for(self.study.url).drop(self)
 
     def __enter__(self) -> Self:
+        # By default SIGTERM ends Python on the spot, and no block is left.
+        on_main = threading.current_thread() is threading.main_thread()
+        self._catches_sigterm = on_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+        if self._catches_sigterm:
+            signal.signal(signal.SIGTERM, _exit_on_signal)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> bool:
-        if self.state == "running":
-            if isinstance(error, Pruned):
-                self.prune()
-            else:
-                self.fail(error or "the job ended without telling a result")
+        if self._catches_sigterm and signal.getsignal(signal.SIGTERM) is _exit_on_signal:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if self.ended:
+            pass
+        elif isinstance(error, Pruned):
+            self.prune()
+        elif isinstance(error, KeyboardInterrupt) or (
+            getattr(error, "code", 1) in STOP_CODES and isinstance(error, SystemExit)
+        ):
+            self.release()
+        else:
+            self.fail(error or "the job ended without telling a result")
         return isinstance(error, Pruned)
 
-    def _send(self, report: dict[str, Any]) -> bool:
-        path = f"/trials/{self.number}/report"
-        receipt = self.study.call("POST", path, report | {"attempt": self.attempt})
+    def _send(self, action: str, body: dict[str, Any], patience: float | None = None) -> bool:
+        receipt = self._call(action, body, patience)
         self.state = receipt["state"]
+        if receipt["stop"]:
+            self._end()
         return bool(receipt["stop"])
+
+    def _call(self, action: str, body: dict[str, Any], patience: float | None) -> Any:
+        path, body = f"/trials/{self.number}/{action}", body | {"attempt": self.attempt}
+        return self.study.call("POST", path, body, patience=patience)
+
+    def _end(self) -> None:
+        self.ended = True
+        heart_for(self.study.url).drop(self)
+
+
+def _exit_on_signal(number: int, _: object) -> None:
+    raise SystemExit(128 + number)
 
 
 def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import sys
 
 from .. import __version__
 from ..errors import LeadlineError
-from . import serve, show
+from . import backup, serve, show, tokens
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"leadline {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (serve, show):
+    for module in (serve, show, tokens, backup):
         module.add_commands(commands.add_parser)
     arguments = parser.parse_args(argv)
     try:

@@ -1,6 +1,7 @@
 """What the subcommands share."""
 
 import json
+import os
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,6 +14,14 @@ AddCommand = Callable[..., ArgumentParser]
 def client() -> Client:
     """For a person at a prompt, who would rather hear at once that the server is down."""
     return Client(patience=2)
+
+
+def add_database_option(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--db",
+        default=os.getenv("LEADLINE_DB") or "leadline.db",
+        help="a SQLite file or a postgresql:// URL (default: LEADLINE_DB, or leadline.db)",
+    )
 
 
 def print_json(answer: Any) -> None:

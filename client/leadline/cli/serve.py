@@ -8,19 +8,18 @@ from urllib.parse import quote
 from .. import account
 from ..errors import LeadlineError
 from ..in_process import make_server
-from .common import AddCommand, print_json
+from .common import AddCommand, add_database_option, print_json
 
 
 def add_commands(add: AddCommand) -> None:
     command = add("serve", help="run the service")
-    command.add_argument(
-        "--db",
-        default=os.getenv("LEADLINE_DB") or "leadline.db",
-        help="a SQLite file or a postgresql:// URL (default: LEADLINE_DB, or leadline.db)",
-    )
+    add_database_option(command)
     command.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in")
     command.add_argument("--port", type=int, default=8642, help="0 takes any free port")
     command.add_argument("--device", default="cpu", help="cuda puts large fits on a GPU (untested)")
+    command.add_argument("--workers", type=int, default=1, metavar="N", help="server processes")
+    command.add_argument("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate")
+    command.add_argument("--tls-key", metavar="FILE", help="its key, unless that file holds it")
     command.add_argument("--json", action="store_true", help="say how to connect in JSON")
     command.set_defaults(run=serve)
 
@@ -35,14 +34,9 @@ def serve(arguments: Namespace) -> None:
             " the output of `openssl rand -hex 32`."
         )
     token = given or account.own_token()
-    server = make_server(
-        arguments.db,
-        arguments.host,
-        arguments.port,
-        token,
-        provable=not given,
-        device=arguments.device,
-    )
+    names = ("db", "host", "port", "device", "workers", "tls_cert", "tls_key")
+    settings = {name: getattr(arguments, name) for name in names}
+    server = make_server(**settings, token=token, provable=not given, owns_process=True)
     if not given:
         account.save_url(server.url)
     if arguments.json:

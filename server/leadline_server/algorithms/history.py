@@ -60,7 +60,7 @@ class History:
         self.sign = sign
         shared = [("number", int), ("point", float, (encoding.size,)), ("value", float)]
         self.results = Rows([*shared, ("sem", float), ("inside", bool), ("identity", int)])
-        self.ended = Rows(shared)
+        self.ended = Rows([*shared, ("failed", bool)])
         self.pending: dict[int, Array] = {}
         self.first_trial: dict[int, int] = {}  # by identity, for every point handed out
         self.tries: Counter[int] = Counter()  # by identity
@@ -118,7 +118,8 @@ class History:
     def _append(self, records: list[Record], points: Array, keys: Array) -> None:
         numbers = np.array([record.number for record in records])
         values = np.array([r.value if r.state == "complete" else None for r in records], float)
-        self.ended.extend(number=numbers, point=points, value=self.sign * values)
+        failed = np.array([record.state == "failed" for record in records])
+        self.ended.extend(number=numbers, point=points, value=self.sign * values, failed=failed)
         kept = ~np.isnan(values)
         self.results.extend(
             number=numbers[kept],

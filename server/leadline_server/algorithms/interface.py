@@ -46,6 +46,7 @@ class Recommendation:
     trial: int | None = None
     noise: float | None = None  # the standard deviation of one measurement
     gain: Estimate | None = None  # over the baseline, or else over a typical point
+    over_baseline: bool = False
     bounds: Array | None = None  # two points: each parameter's 90% interval
 
 

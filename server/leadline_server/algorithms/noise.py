@@ -3,6 +3,7 @@
 from collections import Counter
 
 AGREEING_REPEATS = 2
+FEW_VALUES = 5
 DOUBT = 0.02
 LIKELIEST_TIE = 0.7
 
@@ -12,7 +13,8 @@ class NoiseEvidence:
         self._declared_absent = declared_absent
         self._first_value: dict[int, float] = {}
         self._points_by_value: Counter[float] = Counter()
-        self._agreeing = 0
+        self._values: frozenset[float] = frozenset()
+        self._results = self._agreeing = 0
         self._chance_of_ties = 1.0
         self._differed = False
 
@@ -25,8 +27,16 @@ class NoiseEvidence:
         convinced = self._agreeing >= AGREEING_REPEATS and self._chance_of_ties < DOUBT
         return self._declared_absent or (convinced and not self._differed)
 
+    @property
+    def coarse(self) -> bool:
+        """Whether results take few values, as wins and losses do. A rare one is then no outlier."""
+        return len(self._values) <= min(FEW_VALUES, self._results / 3)
+
     def note(self, point: int, value: float, sem: float | None) -> None:
         self._differed |= bool(sem)
+        self._results += 1
+        if len(self._values) <= FEW_VALUES:
+            self._values |= {value}
         if point not in self._first_value:
             self._first_value[point] = value
             self._points_by_value[value] += 1

@@ -1,5 +1,6 @@
 """Points that no trial has had yet, and repeats for when none is left."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice
 
@@ -10,6 +11,7 @@ from .history import History
 from .interface import Suggestion
 
 DRAWS_BEFORE_WALKING = 256
+CHANCES = 3
 
 
 def untried(history: History, points: Iterable[Array], taken: set[int]) -> Iterator[Array]:
@@ -42,8 +44,26 @@ def replicate(history: History, row: int, why: str) -> Suggestion:
     return Suggestion(history.results["point"][row], f"replicate of trial {number}: {why}", number)
 
 
+def _second_chances(history: History) -> Iterator[Suggestion]:
+    """Points that have only failed. The script may have been at fault, and mended since."""
+    failed = history.ended["failed"] & history.encoding.contains(history.ended["point"])
+    points = history.ended["point"][failed]
+    keys = identities(points)
+    failures = Counter(keys)
+    for key, point in sorted(
+        dict(zip(keys, points, strict=True)).items(), key=lambda item: failures[item[0]]
+    ):
+        if history.tries[key] == failures[key] < CHANCES:
+            number = history.first_trial[key]
+            yield Suggestion(
+                point, f"replicate of trial {number}: it failed, perhaps by chance", number
+            )
+
+
 def even_replicates(history: History, count: int) -> list[Suggestion]:
     """Repeats of the least measured points, for a space that has nothing new."""
+    if retries := list(islice(_second_chances(history), count)):
+        return retries
     if history.noise.absent or not count or (history.pending and not history.noise.seen):
         return []
     results = history.results

@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from ..domain.analysis import Analysis, Curves, Map, Table, Trend
 from ..service import analysis, views
-from .calls import PageQuery, ref, run
+from .calls import PageQuery, lines, ref, run
 from .guard import guarded_router
 
 router = guarded_router()
@@ -20,12 +20,12 @@ class CsvResponse(StreamingResponse):
 @router.get("/studies/{name}/analysis")
 async def get_analysis(request: Request, name: str) -> Analysis:
     """Advice, and each parameter's importance and effect."""
-    return await run(request, analysis.analysis, ref(request, name))
+    return await lines(request).analyse(analysis.analysis, ref(request, name))
 
 
 @router.get("/studies/{name}/map")
 async def get_map(request: Request, name: str, x: str, y: str) -> Map:
-    return await run(request, analysis.two_parameter_map, ref(request, name), x, y)
+    return await lines(request).analyse(analysis.two_parameter_map, ref(request, name), x, y)
 
 
 @router.get("/studies/{name}/trend")

@@ -1,17 +1,25 @@
-"""What a call passes before its route runs: the token first, then the body's size and syntax."""
+"""What a call passes before its route runs: the load, the token, the body's size and syntax."""
 
+import logging
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 
 from ..domain import limits
-from ..domain.errors import Refusal, TooLarge, Unauthorized
+from ..domain.access import Caller, Role
+from ..domain.errors import Refusal, TooLarge, Unauthorized, Unavailable
 from ..service import access
 from .calls import run
+from .metrics import REQUESTS
+
+log = logging.getLogger("leadline")
+SLOW_SECONDS = 10
 
 
 class JsonRequest(Request):
@@ -28,15 +36,49 @@ class JsonRequest(Request):
             raise Refusal(f"body: not valid JSON ({error}); send a JSON object in UTF-8") from None
 
 
+def needs(role: Role, whole_server: bool = False) -> dict[str, Any]:
+    """For a route's `openapi_extra`. By default any token may read, and administrators write."""
+    return {"x-role": role, "x-whole-server": whole_server}
+
+
 class GuardedRoute(APIRoute):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        usual = needs("read-only" if set(options["methods"]) == {"GET"} else "administrator")
+        secured = {"security": [{"token": []}]}
+        options["openapi_extra"] = usual | secured | (options["openapi_extra"] or {})
+        super().__init__(*arguments, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            await _authenticate(request)
-            return await handle(JsonRequest(request, await _bounded_body(request)))
+            state, start, status = request.app.state, time.perf_counter(), 500
+            state.calls_in_hand += 1
+            try:
+                if state.calls_in_hand > limits.CALLS_IN_HAND and self.name != "heartbeat":
+                    raise Unavailable("The server has too many calls in hand. Try again.")
+                self._authorize(request, await _identify(request))
+                response = await handle(JsonRequest(request, await _bounded_body(request)))
+                status = response.status_code
+                return response
+            except (Refusal, RequestValidationError) as refusal:
+                status = getattr(refusal, "status", 422)
+                raise
+            finally:
+                state.calls_in_hand -= 1
+                seconds = time.perf_counter() - start
+                REQUESTS.labels(self.name, status).observe(seconds)
+                if seconds > SLOW_SECONDS:
+                    log.warning("%s for %r took %.1f s", self.name, request.path_params, seconds)
 
         return guarded
+
+    def _authorize(self, request: Request, caller: Caller) -> None:
+        assert self.openapi_extra is not None
+        caller.check_role(self.openapi_extra["x-role"])
+        if "name" in request.path_params or self.openapi_extra["x-whole-server"]:
+            caller.check_reach(request.path_params.get("name", ""))
+        request.state.caller = caller
 
 
 def guarded_router() -> APIRouter:
@@ -57,16 +99,16 @@ def session_secret(request: Request) -> str:
     )
 
 
-async def _authenticate(request: Request) -> None:
+async def _identify(request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         token_digest = access.digest(token.strip())
-    elif "leadline-session" in request.headers:
-        token_digest = await run(request, access.token_of_session, session_secret(request))
-    else:
-        raise Unauthorized("Authorization: missing; send the header 'Authorization: Bearer TOKEN'")
-    access.check_token(request.app.state.context, token_digest)
-    request.state.token_digest = token_digest
+        if access.is_servers_own(request.app.state.context, token_digest):
+            return Caller(token_digest)  # which needs no thread
+        return await run(request, access.identify, token_digest)
+    if "leadline-session" in request.headers:
+        return await run(request, access.identify_session, session_secret(request))
+    raise Unauthorized("Authorization: missing; send the header 'Authorization: Bearer TOKEN'")
 
 
 async def _bounded_body(request: Request) -> bytes:

@@ -7,12 +7,23 @@ from pydantic import Field
 
 from ..domain.best import Best
 from ..domain.study import NewStudy, Study, StudyEdit, StudyName, StudyPage
-from ..domain.trial import AddedTrials, Ask, Receipt, Report, Suggestions, Trial, TrialPage, Trials
-from ..service import best, report, studies, suggest, trials
-from .calls import PageQuery, StrictQuery, ref, run
-from .guard import guarded_router
+from ..domain.trial import (
+    AddedTrials,
+    Ask,
+    Attempt,
+    Receipt,
+    Report,
+    Suggestions,
+    Trial,
+    TrialPage,
+    Trials,
+)
+from ..service import best, leases, report, studies, trials
+from .calls import PageQuery, StrictQuery, lines, ref, run
+from .guard import guarded_router, needs
 
 router = guarded_router()
+WORKER = needs("worker")
 
 
 class StudyQuery(StrictQuery):
@@ -24,9 +35,10 @@ class TrialQuery(PageQuery):
     steps: bool = False
 
 
-@router.post("/studies", status_code=201, responses={200: {"model": Study}})
+@router.post("/studies", status_code=201, responses={200: {"model": Study}}, openapi_extra=WORKER)
 async def create_study(request: Request, response: Response, study: NewStudy) -> Study:
     """Create a study (201), or join the one of that name (200)."""
+    request.state.caller.check_reach(study.name)
     found, is_new = await run(request, studies.create, study)
     response.status_code = 201 if is_new else 200
     return found
@@ -34,7 +46,9 @@ async def create_study(request: Request, response: Response, study: NewStudy) ->
 
 @router.get("/studies")
 async def list_studies(request: Request, query: Annotated[StudyQuery, Query()]) -> StudyPage:
-    return await run(request, studies.page, query.after or "", query.limit)
+    return await run(
+        request, studies.page, query.after or "", query.limit, request.state.caller.prefix
+    )
 
 
 @router.get("/studies/{name}")
@@ -52,19 +66,35 @@ async def delete_study(request: Request, name: str) -> None:
     await run(request, studies.delete, ref(request, name))
 
 
-@router.post("/studies/{name}/suggest")
+@router.post("/studies/{name}/suggest", openapi_extra=WORKER)
 async def suggest_trials(request: Request, name: str, ask: Ask | None = None) -> Suggestions:
     """Hand out trials. With none, `status` says whether to ask again."""
-    return await run(request, suggest.suggest, ref(request, name), ask or Ask())
+    return await lines(request).suggest(ref(request, name), ask or Ask())
 
 
-@router.post("/studies/{name}/trials/{number}/report")
+@router.post("/studies/{name}/trials/{number}/report", openapi_extra=WORKER)
 async def report_trial(request: Request, name: str, number: int, said: Report) -> Receipt:
     """Report a trial's result or, with `step`, its progress."""
     return await run(request, report.report, ref(request, name), number, said)
 
 
-@router.post("/studies/{name}/trials")
+@router.post("/studies/{name}/trials/{number}/heartbeat", openapi_extra=WORKER)
+async def heartbeat(
+    request: Request, name: str, number: int, said: Attempt | None = None
+) -> Receipt:
+    """Renew a running trial's lease."""
+    return await run(request, leases.heartbeat, ref(request, name), number, said or Attempt())
+
+
+@router.post("/studies/{name}/trials/{number}/release", openapi_extra=WORKER)
+async def release_trial(
+    request: Request, name: str, number: int, said: Attempt | None = None
+) -> Receipt:
+    """Hand a trial back, to be run again."""
+    return await run(request, leases.release, ref(request, name), number, said or Attempt())
+
+
+@router.post("/studies/{name}/trials", openapi_extra=WORKER)
 async def add_trials(request: Request, name: str, added: AddedTrials) -> Trials:
     """Add past results, or queue trials that have none. All or nothing."""
     return await run(request, trials.add, ref(request, name), added.trials)
@@ -86,4 +116,4 @@ async def get_trial(request: Request, name: str, number: int) -> Trial:
 @router.get("/studies/{name}/best")
 async def get_best(request: Request, name: str) -> Best:
     """The recommended settings, beside the best observed trial."""
-    return await run(request, best.best, ref(request, name))
+    return await lines(request).analyse(best.best, ref(request, name))

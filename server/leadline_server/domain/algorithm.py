@@ -2,14 +2,27 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from .errors import Invalid
 from .fields import Label, Model, brief
-from .parameters import ChoiceParameter
+from .parameters import ChoiceParameter, is_number
 from .space import Space
 
-Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
+
+def _moderate(number: float) -> float:
+    if not 1e-100 <= number <= 1e100:
+        raise ValueError(f"should be from 1e-100 to 1e100, not {number}")
+    return number
+
+
+def _variance(given: Any) -> Any:
+    if given != "exp3" and not (is_number(given) and 1e-4 <= given <= 1e4):
+        raise ValueError('should be "exp3", or a number from 0.0001 to 10000')
+    return given
+
+
+Positive = Annotated[float, Field(gt=0), AfterValidator(_moderate)]
 
 
 class BaseOptions(Model):
@@ -23,7 +36,7 @@ class GreedyOptions(BaseOptions):
 
 class MlpOptions(BaseOptions):
     name: Literal["greedy-mlp"]
-    variance: Annotated[float, Field(ge=1e-4, le=1e4)] | Literal["exp3"] = Field(
+    variance: Annotated[float | Literal["exp3"], BeforeValidator(_variance)] = Field(
         default="exp3", description="σ², the variance that the first layer's weights start with."
     )
     training_noise: float = Field(default=0, ge=0, le=1)

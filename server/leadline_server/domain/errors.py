@@ -9,6 +9,10 @@ class Unauthorized(Refusal):
     status = 401
 
 
+class Forbidden(Refusal):
+    status = 403
+
+
 class NotFound(Refusal):
     status = 404
 

@@ -1,5 +1,6 @@
 """The largest input that the service takes. docs/http.md lists these."""
 
+CALLS_IN_HAND = 2_000  # by one process
 BODY_BYTES = 16 * 2**20
 NESTING = 8  # of one choice
 PARAMETERS = 500

@@ -32,8 +32,11 @@ StudyName = Annotated[
 ]
 
 
+Seconds = Annotated[float, Field(ge=1, le=1e9)]
+
+
 class Definition(Model):
-    """What algorithms go by."""
+    """The settings of a study that seldom change."""
 
     space: Space
     direction: Literal["minimize", "maximize"] = "minimize"
@@ -42,6 +45,9 @@ class Definition(Model):
     max_steps: PositiveCount | None = None
     baseline: Params | None = Field(default=None, description="Today's settings, tried first.")
     noise_free: bool = Field(default=False, description="The same settings give the same value.")
+    heartbeat_timeout: Seconds = Field(default=60, description="The silence that loses a trial.")
+    trial_timeout: Seconds = Field(default=86_400, description="The same, with no heartbeats.")
+    max_attempts: PositiveCount = Field(default=5, description="Lost workers that fail a trial.")
 
     @property
     def paired(self) -> bool:
@@ -66,6 +72,9 @@ class StudyEdit(Model):
     budget: PositiveCount | None = None
     max_failures: PositiveCount | None = None
     paused: bool | None = None
+    heartbeat_timeout: Seconds | None = None
+    trial_timeout: Seconds | None = None
+    max_attempts: PositiveCount | None = None
 
 
 class Counts(Model):
@@ -121,9 +130,9 @@ class Progress:
     def public_id(self) -> str:
         return f"{self.id:016x}"
 
-    def count(self, state: str, handed_out: bool, change: int) -> None:
+    def count(self, state: str, budgeted: bool, change: int) -> None:
         setattr(self, state, getattr(self, state) + change)
-        if handed_out and state in ("complete", "pruned"):
+        if budgeted and state in ("complete", "pruned"):
             self.spent += change
 
     @property
@@ -131,6 +140,10 @@ class Progress:
         # Running trials count in the study's favour, since failures come back long before results.
         hopeful = self.running + self.complete + self.pruned
         return self.failed >= (self.max_failures or FREE_FAILURES + FAILURES_PER_TRIAL * hopeful)
+
+    @property
+    def has_room(self) -> bool:
+        return self.budget is None or self.spent + self.running < self.budget
 
     @property
     def places(self) -> int:

@@ -85,9 +85,12 @@ class Outcome(Model):
         return hashlib.blake2s(said.encode(), digest_size=8).hexdigest()
 
 
-class Report(Outcome):
-    step: Count | None = Field(default=None, description="Makes this progress, not the end.")
+class Attempt(Model):
     attempt: PositiveCount = 1
+
+
+class Report(Outcome, Attempt):
+    step: Count | None = Field(default=None, description="Makes this progress, not the end.")
 
     @model_validator(mode="after")
     def _check_report(self) -> Self:
@@ -116,14 +119,18 @@ class Ask(Model):
     count: int = Field(default=1, ge=1, le=limits.BATCH)
     key: Label | None = Field(default=None, description="A repeat gets the same trials.")
     worker: Label | None = None
+    heartbeat: bool = Field(default=False, description="The caller will send heartbeats.")
 
 
-class Step(Model):
-    step: int
+class Measurement(Model):
     attempt: int
     value: Finite
     sem: Finite | None
     metrics: dict[str, Finite | None]
+
+
+class Step(Measurement):
+    step: int
 
 
 class Trial(Model):
@@ -139,6 +146,10 @@ class Trial(Model):
     sem: Finite | None
     metrics: dict[str, Finite | None]
     failure: str | None
+    replicates: list[Measurement] = Field(
+        description="Results from other attempts, which came later."
+    )
+    lease_seconds: float | None = Field(description="How long its worker may stay silent.")
     steps: list[Step] | None = Field(default=None, description="Null unless asked for.")
     revision: int
     created_at: datetime

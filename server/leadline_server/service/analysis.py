@@ -10,7 +10,6 @@ from ..domain.best import Best
 from ..domain.errors import Conflict, Invalid
 from ..domain.fields import brief
 from ..domain.study import Progress
-from ..storage import trials
 from .best import answer_for, reading
 from .cache import StudyCache
 from .context import Context, StudyRef
@@ -59,9 +58,7 @@ def _analysis(context: Context, study: Progress, cache: StudyCache, history: His
     best, encoding = answer_for(context, study, cache, history), cache.encoding
     landscape, path = _landscape(best, cache, history), _path(cache, history)
     evident = bool(best.gain and best.gain.evident)
-    with context.database.read() as db:
-        failed = trials.numbers_in(db, study.id, "failed") if study.failed else []
-    notes = list(advice.on_failures(history, np.isin(history.ended["number"], failed)))
+    notes = [*advice.on_failures(history), *advice.on_divergence(history)]
     if best.recommended and (evident or (path and not best.gain)):
         point = encoding.encode([best.recommended.params])[0]
         notes[:0] = advice.on_bounds(encoding, point, landscape.importances if landscape else None)

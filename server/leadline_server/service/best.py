@@ -62,13 +62,18 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
             trial=advice.trial,
             param_intervals=_param_intervals(advice, cache.encoding),
         )
-    gain = _gain(advice.gain, over_baseline=cache.definition.baseline is not None)
+    gain = _gain(advice.gain, advice.over_baseline)
+    caveats = []
+    if gain and gain.over == "typical" and cache.definition.baseline:
+        caveats.append("The baseline has no result to compare with.")
+    if not results["inside"][luckiest] and not cache.definition.paired:
+        caveats.append("The best observed trial is from before the space changed, and outside it.")
     return Best(
         recommended=recommended,
         observed=None if cache.definition.paired else observed,  # a difference has no best
         noise=advice.noise,
         gain=gain,
-        summary=_summary(gain),
+        summary=" ".join([_summary(gain), *caveats]),
     )
 
 

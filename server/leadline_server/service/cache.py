@@ -17,7 +17,8 @@ from ..domain.study import Definition, Progress
 from ..storage import studies, trials
 
 T = TypeVar("T")
-MOST_STUDIES = 128
+MOST_STUDIES = 1000
+MOST_BYTES = 2**30
 
 
 class StudyCache:
@@ -75,6 +76,12 @@ class StudyCache:
             raise
         self._revision = max(self._revision, study.revision)
 
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes. A large fit keeps a matrix, and there may be three of them."""
+        trials = self.history.next_number
+        return (trials + 128) * (32 * self.encoding.size + 800) + (trials > 320) * 30_000_000
+
     def params_at(self, db: Connection, study: Progress, point: Array, trial: int | None) -> Params:
         """A tried point's own parameters, since decoding may change a float's last digit."""
         row = None if trial is None else trials.one(db, study.id, trial)
@@ -102,6 +109,13 @@ class Caches:
             while len(self._by_id) > MOST_STUDIES:
                 self._by_id.popitem(last=False)
         return cache
+
+    def trim(self) -> None:
+        """Forgets the least recently used, but never the last one."""
+        with self._lock:
+            size = sum(cache.size for cache in self._by_id.values())
+            while size > MOST_BYTES and len(self._by_id) > 1:
+                size -= self._by_id.popitem(last=False)[1].size
 
     def drop(self, study: Progress) -> None:
         with self._lock:

@@ -14,7 +14,12 @@ UNSET: TrialRow = {
     **dict.fromkeys(
         ["worker", "value", "sem", "failure", "memo", "versus", "started_at", "finished_at"]
     ),
+    **dict.fromkeys(["lease_seconds", "lease_ends"]),
     "attempt": 0,
+    "losses": 0,
+    "abandoned": False,
+    "free": False,
+    "replicates": [],
     "metrics": {},
     "reported": {},
 }
@@ -25,6 +30,7 @@ class Change:
     db: Connection
     study: Progress
     now: float
+    uptime: float = 0
     changed: bool = False
 
     def touch(self) -> int:
@@ -35,13 +41,16 @@ class Change:
             self.study.updated_at = self.now
         return self.study.revision
 
+    def lease(self, seconds: float) -> TrialRow:
+        return {"lease_seconds": seconds, "lease_ends": self.uptime + seconds}
+
     def add(self, study_seed: int, new_trials: list[TrialRow]) -> list[TrialRow]:
         rows = []
         for number, trial in enumerate(new_trials, self.study.next_number):
             row: TrialRow = UNSET | trial | {"study_id": self.study.id, "number": number}
             row |= {"seed": _seed(study_seed, number), "revision": self.touch()}
             rows.append(row | {"created_at": self.now})
-            self.study.count(row["state"], row["attempt"] > 0, +1)
+            self.study.count(row["state"], _budgeted(row), +1)
         self.study.next_number += len(rows)
         trials.insert(self.db, rows)
         return rows
@@ -49,14 +58,18 @@ class Change:
     def update(self, trial: TrialRow, **columns: Any) -> TrialRow:
         columns["revision"] = self.touch()
         updated = trial | columns
-        self.study.count(trial["state"], trial["attempt"] > 0, -1)
-        self.study.count(updated["state"], updated["attempt"] > 0, +1)
+        self.study.count(trial["state"], _budgeted(trial), -1)
+        self.study.count(updated["state"], _budgeted(updated), +1)
         trials.update(self.db, self.study.id, trial["number"], columns)
         return updated
 
     def save(self) -> None:
         if self.changed:
             studies.save(self.db, self.study)
+
+
+def _budgeted(trial: TrialRow) -> bool:
+    return trial["attempt"] > 0 and not trial["free"]
 
 
 def _seed(study_seed: int, number: int) -> int:

@@ -43,7 +43,7 @@ def find(db: Connection, ref: StudyRef) -> Progress:
     return _find(db, ref, lock=False)[0]
 
 
-def _find(db: Connection, ref: StudyRef, lock: bool) -> tuple[Progress, float]:
+def _find(db: Connection, ref: StudyRef, lock: bool) -> tuple[Progress, float, float]:
     possible = len(ref.name) <= 1000 and re.fullmatch(NAME_PATTERN, ref.name)
     found = studies.find(db, ref.name, lock) if possible else None
     if found is None:

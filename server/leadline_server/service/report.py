@@ -11,20 +11,33 @@ from .trials import find_trial
 
 def report(context: Context, ref: StudyRef, number: int, said: Report) -> Receipt:
     with context.changing(ref) as change:
-        trial = find_trial(change.db, change.study, number)
-        if said.attempt > trial["attempt"]:
-            raise Conflict(
-                f"attempt: trial {number} has been handed out {trial['attempt']} times, so there is"
-                f" no attempt {said.attempt}; report the attempt that suggest gave"
-            )
+        trial = attempted(change, number, said.attempt)
         if said.step is None:
-            trial = _finish(change, trial, said)
-        else:
-            last = context.caches.get(change.db, change.study).definition.max_steps
-            if last is not None and said.step > last:
-                raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
-            trial = _progress(change, trial, said, said.step)
-    return Receipt(state=trial["state"], stop=trial["state"] != "running")
+            return Receipt(state=_finish(change, trial, said)["state"], stop=True)
+        last = context.caches.get(change.db, change.study).definition.max_steps
+        if last is not None and said.step > last:
+            raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
+        return receipt(_progress(change, trial, said, said.step))
+
+
+def attempted(change: Change, number: int, attempt: int) -> TrialRow:
+    trial = find_trial(change.db, change.study, number)
+    if attempt > trial["attempt"]:
+        raise Conflict(
+            f"attempt: trial {number} has been handed out {trial['attempt']} times, so there is"
+            f" no attempt {attempt}; give the attempt that suggest gave"
+        )
+    return trial
+
+
+def receipt(trial: TrialRow) -> Receipt:
+    """A worker that was given up for dead goes on, since its result is still wanted."""
+    wanted = trial["state"] in ("queued", "running") or trial["abandoned"]
+    return Receipt(state=trial["state"], stop=not wanted)
+
+
+def _holds(trial: TrialRow, said: Report) -> bool:
+    return bool(trial["state"] == "running" and trial["attempt"] == said.attempt)
 
 
 def _finish(change: Change, trial: TrialRow, said: Report) -> TrialRow:
@@ -32,14 +45,20 @@ def _finish(change: Change, trial: TrialRow, said: Report) -> TrialRow:
     if attempt in trial["reported"]:
         if trial["reported"][attempt] == fingerprint:
             return trial
-        result = trial["failure"] or trial["value"] or trial["state"]
+        result = trial["failure"] or trial["state"] if trial["value"] is None else trial["value"]
         raise Conflict(
             f"value: trial {trial['number']} already has a different result ({result}), which"
             " stands. To record another measurement, add it as a new trial."
         )
-    if trial["state"] != "running" and said.state != "complete":
-        return trial  # the server has ended it already, and only a value is news
-    return _end(change, trial, said, reported=trial["reported"] | {attempt: fingerprint})
+    if said.state != "complete" and not _holds(trial, said):
+        return trial  # from a worker that no longer holds the trial, only a value is news
+    reported = trial["reported"] | {attempt: fingerprint}
+    if trial["state"] == "complete":
+        replicates = [*trial["replicates"], said.measurement() | {"attempt": said.attempt}]
+        return change.update(trial, reported=reported, replicates=replicates)
+    # If its place in the budget has gone to another trial, a late result costs nothing.
+    free = trial["state"] not in ("running", "pruned") and not change.study.has_room
+    return _end(change, trial, said, reported=reported, free=free, abandoned=False)
 
 
 def _end(change: Change, trial: TrialRow, said: Report, **columns: object) -> TrialRow:
@@ -51,13 +70,15 @@ def _end(change: Change, trial: TrialRow, said: Report, **columns: object) -> Tr
 def _progress(change: Change, trial: TrialRow, said: Report, step: int) -> TrialRow:
     if said.failure:
         why = f"{said.failure} at step {step}"
-        return _end(change, trial, said, failure=why) if trial["state"] == "running" else trial
+        return _end(change, trial, said, failure=why) if _holds(trial, said) else trial
     place = {"study_id": change.study.id, "number": trial["number"]}
     place |= {"attempt": said.attempt, "step": step}
     earlier = trials.step(change.db, place)
     if earlier is None:
         trials.insert_step(change.db, place | said.measurement())
-        return change.update(trial)
+        return change.update(
+            trial, **change.lease(trial["lease_seconds"]) if _holds(trial, said) else {}
+        )
     if earlier != said.measurement():
         raise Conflict(
             f"step: step {step} already has a different result ({earlier['value']}), which stands."

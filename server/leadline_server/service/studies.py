@@ -1,5 +1,6 @@
 """Create, read, edit and delete studies."""
 
+import logging
 import secrets
 
 from ..domain.errors import Conflict, Invalid
@@ -9,6 +10,8 @@ from ..storage import studies, trials
 from .cache import definition_of
 from .change import Change
 from .context import Context, StudyRef, find
+
+log = logging.getLogger("leadline")
 
 
 def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
@@ -33,6 +36,7 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 first = {"state": "queued", "params": definition.baseline, "reason": "baseline"}
                 change.add(definition.seed or 0, [first])
             change.save()
+            log.info("%s: created", study.name)
             return _view(study, definition), True
 
 
@@ -42,23 +46,33 @@ def get(context: Context, ref: StudyRef) -> Study:
         return _view(study, definition_of(db, study))
 
 
-def page(context: Context, after: str, limit: int) -> StudyPage:
+def page(context: Context, after: str, limit: int, prefix: str) -> StudyPage:
     with context.database.read() as db:
-        rows = studies.page(db, after, limit + 1)
+        rows = studies.page(db, after, limit + 1, prefix)
     views = [_view(study, Definition.model_validate(stored)) for study, stored in rows[:limit]]
     return StudyPage(studies=views, next=views[-1].name if len(rows) > limit else None)
+
+
+def totals(context: Context) -> dict[str, int]:
+    """The number of studies, and of trials in each state."""
+    with context.database.read() as db:
+        return studies.totals(db, list(Counts.model_fields))
 
 
 def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
     with context.changing(ref) as change:
         study = change.study
         old = definition_of(change.db, study)
-        definition = old.model_copy(update={"space": asked.space or old.space})
+        definition = old.model_copy(
+            update={f: v for f, v in asked if v and f in Definition.model_fields}
+        )
         before = (study.budget, study.max_failures, study.paused)
         for field in asked.model_fields_set & {"budget", "max_failures"}:
             setattr(study, field, getattr(asked, field))
         study.paused = study.paused if asked.paused is None else asked.paused
-        if old.space.differences(definition.space) or study.budget != before[0]:
+        same_space = not old.space.differences(definition.space)
+        definition = definition.model_copy(update={"space": old.space} if same_space else {})
+        if not same_space or definition != old or study.budget != before[0]:
             definition.algorithm.check(definition.space, study.budget)
             study.edition += 1
             study.exhausted = False
@@ -67,6 +81,8 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             _fit_queue(change, definition.space)
         elif before != (study.budget, study.max_failures, study.paused):
             change.touch()
+        if change.changed:
+            log.info("%s: edited %s", study.name, ", ".join(sorted(asked.model_fields_set)))
         return _view(study, definition)
 
 
@@ -74,6 +90,7 @@ def delete(context: Context, ref: StudyRef) -> None:
     with context.changing(ref) as change:
         studies.delete(change.db, change.study)
     context.caches.drop(change.study)
+    log.info("%s: deleted", ref.name)
 
 
 def _fit_queue(change: Change, space: Space) -> None:

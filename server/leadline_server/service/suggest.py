@@ -1,9 +1,8 @@
-"""Hands out trials. The algorithm runs outside the write transaction."""
+"""Hands out trials. Asks that come together share one fit, made outside the write transaction."""
 
 import logging
+from collections.abc import Iterator
 from itertools import islice, repeat
-
-from sqlalchemy import Connection
 
 from ..algorithms.interface import Suggestion
 from ..algorithms.untried import random_untried
@@ -19,41 +18,42 @@ from .trials import view
 log = logging.getLogger("leadline")
 
 
-def suggest(context: Context, ref: StudyRef, ask: Ask) -> Suggestions:
+def suggest(context: Context, ref: StudyRef, asks: list[Ask]) -> list[Suggestions]:
     while True:
         with context.database.read() as db:
-            cache = context.caches.get(db, find(db, ref))
+            seen = find(db, ref)
+            cache = context.caches.get(db, seen)
         with cache.lock:
-            if answer := _try_once(context, ref, ask, cache):
-                return answer
+            if answers := _try_once(context, seen, asks, cache):
+                return answers
 
 
-def _try_once(context: Context, ref: StudyRef, ask: Ask, cache: StudyCache) -> Suggestions | None:
+def _try_once(
+    context: Context, seen: Progress, asks: list[Ask], cache: StudyCache
+) -> list[Suggestions] | None:
     """None if the study changed in a way that outdates the suggestions."""
-    with context.database.read() as db:
-        seen = find(db, ref)
-        if context.caches.get(db, seen) is not cache:
-            return None
-        if (earlier := _earlier(db, seen, ask)) or not seen.places:
-            return _answer(seen, earlier)
-        cache.catch_up(db, seen)
-    wanted = max(0, min(ask.count, seen.places) - seen.queued)
-    suggestions = _suggestions(cache, wanted) if wanted else []
+    if not seen.places:
+        with context.database.read() as db:
+            if not trials.keyed(db, seen.id, "suggest", [ask.key for ask in asks if ask.key]):
+                return [_answer(seen, [])] * len(asks)
+    asked = sum({ask.key or index: ask.count for index, ask in enumerate(asks)}.values())
+    suggestions = []
+    if wanted := max(0, min(asked, seen.places) - seen.queued):
+        with context.database.read() as db:
+            cache.catch_up(db, seen)
+        suggestions = _suggestions(cache, wanted)
 
-    with context.changing(StudyRef(ref.name, seen.public_id)) as change:
-        study = change.study
-        if earlier := _earlier(change.db, study, ask):
-            return _answer(study, earlier)
-        expected = (seen.edition, cache.history.next_number, seen.queued)
-        if (study.edition, study.next_number, study.queued) != expected:
-            return None
-        exhausted = len(suggestions) < wanted
-        if exhausted and study.revision != seen.revision:
+    with context.changing(StudyRef(seen.name, seen.public_id)) as change:
+        study, exhausted = change.study, len(suggestions) < wanted
+        outdated = study.edition != cache.edition or study.queued < seen.queued
+        outdated |= bool(wanted) and study.next_number != cache.history.next_number
+        if outdated or (exhausted and study.revision != seen.revision):
             return None
         if wanted and exhausted != study.exhausted:
             study.exhausted = exhausted
             change.touch()
-        return _answer(study, _hand_out(change, ask, cache, suggestions))
+        unused = iter(suggestions)
+        return [_answer(study, _hand_out(change, ask, cache, unused)) for ask in asks]
 
 
 def _suggestions(cache: StudyCache, count: int) -> list[Suggestion]:
@@ -65,36 +65,38 @@ def _suggestions(cache: StudyCache, count: int) -> list[Suggestion]:
         points = random_untried(history, cache.setting.rng(history.next_number), set())
         reason = f"random, because the fit failed ({type(error).__name__})"
         rivals = points if cache.definition.paired else repeat(None)
-        return [
-            Suggestion(a, reason, versus=b)
-            for a, b in islice(zip(points, rivals, strict=False), count)
-        ]
+        pairs = islice(zip(points, rivals, strict=False), count)
+        return [Suggestion(point, reason, versus=rival) for point, rival in pairs]
 
 
 def _hand_out(
-    change: Change, ask: Ask, cache: StudyCache, suggestions: list[Suggestion]
+    change: Change, ask: Ask, cache: StudyCache, suggestions: Iterator[Suggestion]
 ) -> list[TrialRow]:
-    db, study = change.db, change.study
-    count = min(ask.count, study.places)
+    db, study, definition = change.db, change.study, cache.definition
+    seconds = definition.heartbeat_timeout if ask.heartbeat else definition.trial_timeout
     started = {"state": "running", "worker": ask.worker, "started_at": change.now}
-    waiting = trials.queued(db, study.id, count) if study.queued else []
-    rows = [change.update(trial, **started, attempt=trial["attempt"] + 1) for trial in waiting]
+    started |= change.lease(seconds)
+
+    def start(trial: TrialRow) -> TrialRow:
+        if trial["state"] != "queued" or not study.places:
+            return trial
+        return change.update(trial, **started, attempt=trial["attempt"] + 1)
+
+    if used := trials.keyed(db, study.id, "suggest", [ask.key] if ask.key else []):
+        return [start(trial) for trial in trials.some(db, study.id, *used.values())]
+    count = min(ask.count, study.places)
+    rows = [start(trial) for trial in trials.queued(db, study.id, count)] if study.queued else []
     new = [
         started
         | {"attempt": 1, "reason": s.reason, "memo": s.memo}
         | {"params": cache.params_at(db, study, s.point, s.repeats)}
         | {"versus": None if s.versus is None else cache.encoding.decode(s.versus)}
-        for s in suggestions[: count - len(rows)]
+        for s in islice(suggestions, count - len(rows))
     ]
     rows += change.add(cache.seed, new)
     if ask.key and rows:
         trials.use_keys(db, study.id, "suggest", {ask.key: [row["number"] for row in rows]})
     return rows
-
-
-def _earlier(db: Connection, study: Progress, ask: Ask) -> list[TrialRow]:
-    used = trials.keyed(db, study.id, "suggest", [ask.key] if ask.key else [])
-    return trials.some(db, study.id, *used.values()) if used else []
 
 
 def _answer(study: Progress, rows: list[TrialRow]) -> Suggestions:

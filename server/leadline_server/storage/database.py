@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..domain.errors import CannotStart, Unavailable
 
 CONNECTIONS = 10
 WAIT_SECONDS = 30
+POSTGRES_WAITS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
 
 
 class Database:
@@ -20,7 +22,7 @@ class Database:
         """`location` is a SQLAlchemy URL or a file path."""
         self.url = parse_location(location)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        waiting = {"timeout": WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
+        waiting = {"timeout": WAIT_SECONDS} if self.is_sqlite else POSTGRES_WAITS
         self.engine = sa.create_engine(
             self.url,
             isolation_level="AUTOCOMMIT",  # reads need no transaction; `write` begins its own
@@ -53,6 +55,8 @@ class Database:
                 "SELECT set_config('synchronous_commit', 'on', false)"
                 " WHERE current_setting('synchronous_commit') = 'off'"
             )
+            # A server that is cut off in mid-write must not keep its study locked.
+            connection.execute("SET idle_in_transaction_session_timeout = '60s'")
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -73,6 +77,28 @@ class Database:
             connection.exec_driver_sql(begin)
             yield connection
             connection.commit()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Reads that all see one moment, and hold up no writer."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    def use_write_ahead_log(self) -> None:
+        """SQLite does not wait for the lock that this takes, and another server may be starting."""
+        for tries_left in reversed(range(100 * self.is_sqlite)):
+            try:
+                with self.read() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                return
+            except Unavailable:
+                if not tries_left:
+                    raise
+                time.sleep(0.05)
 
     def create_file(self) -> None:
         """Studies are as private as the token. SQLite gives its side files the same mode."""

@@ -1,5 +1,7 @@
 """Opens a database, bringing its schema up to date."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 
 import sqlalchemy as sa
@@ -15,22 +17,28 @@ MIGRATION_LOCK = int.from_bytes(b"leadline")
 
 
 def open_database(location: str) -> Database:
-    database = Database(location)
-    try:
-        database.create_file()
-        with database.write() as connection:
-            if not database.is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            _upgrade(connection)
-        if database.is_sqlite:
-            # Only now, because the journal mode is written into the file.
-            with database.read() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-    except (CannotStart, Unavailable, OSError, sa.exc.DBAPIError) as error:
-        database.close()
-        cause = getattr(error.__cause__, "orig", getattr(error, "orig", error))
-        raise CannotStart(f"Cannot open {database}: {cause}") from error
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(Database(location)))
+        with explained(f"Cannot open {database}"):
+            database.create_file()
+            with database.write() as connection:
+                if not database.is_sqlite:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+                schema_of(connection)
+                command.upgrade(alembic_config(connection), "head")
+            database.use_write_ahead_log()  # only now, because that is written into the file
+        on_failure.pop_all()
     return database
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    """Turns whatever goes wrong with a database or its file into one line for an operator."""
+    try:
+        yield
+    except (CannotStart, Unavailable, OSError, sa.exc.DBAPIError) as error:
+        cause = getattr(error.__cause__, "orig", getattr(error, "orig", error))
+        raise CannotStart(f"{what}: {cause}") from None
 
 
 def alembic_config(connection: sa.Connection) -> Config:
@@ -40,12 +48,13 @@ def alembic_config(connection: sa.Connection) -> Config:
     return config
 
 
-def _upgrade(connection: sa.Connection) -> None:
-    config = alembic_config(connection)
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    for revision in set(MigrationContext.configure(connection).get_current_heads()) - known:
+def schema_of(connection: sa.Connection) -> str | None:
+    """None for a database that has none yet. One that this release does not know is refused."""
+    scripts = ScriptDirectory.from_config(alembic_config(connection)).walk_revisions()
+    schemas = MigrationContext.configure(connection).get_current_heads()
+    for schema in set(schemas) - {script.revision for script in scripts}:
         raise CannotStart(
-            f"its schema ({revision}) is from a newer release of Leadline, or from another"
+            f"its schema ({schema}) is from a newer release of Leadline, or from another"
             " program. Upgrade Leadline, or name another database. Nothing was changed."
         )
-    command.upgrade(config, "head")
+    return next(iter(schemas), None)

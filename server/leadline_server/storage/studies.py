@@ -5,10 +5,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..domain.study import Progress
-from .tables import Now, definitions, studies
+from .tables import UPTIME, Now, definitions, studies
 
-_FIND = sa.select(studies, Now()).where(studies.c.name == sa.bindparam("name"))
-_LOCK = _FIND.with_for_update()
+_FIND = sa.select(studies, Now(), UPTIME).where(studies.c.name == sa.bindparam("name"))
+_LOCK = _FIND.with_for_update(of=studies, key_share=True)
 _SAVE = studies.update().where(studies.c.id == sa.bindparam("study"))
 _DEFINITIONS = (
     sa.select(definitions.c.definition)
@@ -18,21 +18,30 @@ _DEFINITIONS = (
 _NEWEST = _DEFINITIONS.limit(1)
 
 
-def find(db: sa.Connection, name: str, lock: bool = False) -> tuple[Progress, float] | None:
-    """The study and the present time. A lock is held until the transaction ends."""
+def find(db: sa.Connection, name: str, lock: bool = False) -> tuple[Progress, float, float] | None:
+    """The study, the time and the uptime. A lock is held until the transaction ends."""
     row = db.execute(_LOCK if lock else _FIND, {"name": name}).first()
-    return None if row is None else (Progress(*row[:-1]), row[-1])
+    return None if row is None else (Progress(*row[:-2]), row[-2], row[-1])
 
 
-def page(db: sa.Connection, after: str, limit: int) -> list[tuple[Progress, dict[str, Any]]]:
+def page(
+    db: sa.Connection, after: str, limit: int, prefix: str
+) -> list[tuple[Progress, dict[str, Any]]]:
     query = (
         sa.select(studies, definitions.c.definition)
         .join(definitions)
         .where(studies.c.name > after, definitions.c.edition == studies.c.edition)
+        .where(sa.func.substr(studies.c.name, 1, len(prefix)) == prefix)  # LIKE may ignore case
         .order_by(studies.c.name)
         .limit(limit)
     )
     return [(Progress(*row[:-1]), row[-1]) for row in db.execute(query)]
+
+
+def totals(db: sa.Connection, columns: list[str]) -> dict[str, int]:
+    sums = (sa.func.coalesce(sa.func.sum(studies.c[name]), 0) for name in columns)
+    row = db.execute(sa.select(sa.func.count(), *sums)).one()
+    return dict(zip(["studies", *columns], row, strict=True))
 
 
 def now(db: sa.Connection) -> float:

@@ -48,6 +48,11 @@ def _study_id() -> sa.Column[Any]:
     return sa.Column("study_id", sa.BigInteger, owner, primary_key=True)
 
 
+def _partial_index(name: str, state: str, *columns: str) -> sa.Index:
+    where = sa.text(f"state = '{state}'")
+    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
 metadata = sa.MetaData()
 
 studies = sa.Table(
@@ -105,15 +110,15 @@ trials = sa.Table(
     _required("created_at", sa.Double),
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
+    sa.Column("lease_seconds", sa.Double),
+    sa.Column("lease_ends", sa.Double),  # by the uptime clock; null once handed back
+    _required("losses", sa.Integer),  # how many of its leases ran out
+    _required("abandoned", sa.Boolean),  # failed for that reason, and not for its parameters
+    _required("free", sa.Boolean),  # ended too late to have a place in the budget
+    _required("replicates", Json),
+    _partial_index("leases", "running", "lease_ends"),
     sa.Index("trials_by_revision", "study_id", "revision", "number"),
-    sa.Index(
-        "queued_trials",
-        "study_id",
-        "state",
-        "number",
-        sqlite_where=sa.text("state = 'queued'"),
-        postgresql_where=sa.text("state = 'queued'"),
-    ),
+    _partial_index("queued_trials", "queued", "study_id", "state", "number"),
 )
 
 steps = sa.Table(
@@ -147,3 +152,24 @@ sessions = sa.Table(
     _required("token", sa.Text),  # the digest of the token that signed in
     _required("expires_at", sa.Double),
 )
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("digest", sa.Text),
+    _required("role", sa.Text),
+    _required("prefix", sa.Text),
+    _required("created_at", sa.Double),
+    sa.UniqueConstraint("digest", name="one_name_per_token"),
+)
+
+# One row: the seconds for which some server has been up, with leases to watch.
+clock = sa.Table(
+    "clock",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    _required("uptime", sa.Double),
+    _required("ticked_at", sa.Double),
+)
+UPTIME = sa.select(clock.c.uptime).scalar_subquery()

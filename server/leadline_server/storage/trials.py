@@ -19,7 +19,12 @@ _SOME = _OF_STUDY.where(trials.c.number.in_(sa.bindparam("numbers", expanding=Tr
 # The state is spelled out, or the partial index would not be used.
 _QUEUED = _OF_STUDY.where(sa.text("state = 'queued'")).order_by(trials.c.number)
 _CHANGED = (
-    sa.select(*trials.c["number", "state", "params", "value", "sem", "memo", "versus", "revision"])
+    sa.select(
+        trials.c.number,
+        # A lost machine says nothing about the parameters.
+        sa.case((trials.c.abandoned, sa.literal_column("'void'")), else_=trials.c.state),
+        *trials.c["params", "value", "sem", "memo", "versus", "revision"],
+    )
     .where(
         trials.c.study_id == _STUDY,
         sa.tuple_(trials.c.revision, trials.c.number)
@@ -76,11 +81,6 @@ def paged(study: Progress, after: int, limit: int, since: int) -> sa.Select[Any]
 
 def page(db: sa.Connection, study: Progress, after: int, limit: int, since: int) -> list[TrialRow]:
     return _rows(db.execute(paged(study, after, limit, since)))
-
-
-def numbers_in(db: sa.Connection, study: int, state: str) -> Sequence[int]:
-    query = sa.select(trials.c.number).where(trials.c.study_id == study, trials.c.state == state)
-    return db.scalars(query).all()
 
 
 def changes(db: sa.Connection, study: int, since: int) -> Iterator[Sequence[sa.Row[Any]]]:

@@ -29,6 +29,7 @@ def answer(
         Estimate(-gain, (-gain - Z * doubt, -low)) if bowl.paired else _value(pairs, bowl, rounded),
         noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
         gain=None if bowl.bent else gained,  # the quadratic does not hold that far away
+        over_baseline=baseline is not None,
         bounds=box.points(_parameter_bounds(bowl, estimate)),
     )
 

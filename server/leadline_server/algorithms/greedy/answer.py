@@ -28,46 +28,56 @@ def recommend(
 ) -> Recommendation:
     results, noise = history.results, history.noise
     lowest = int(results["value"].argmin())
-    value, point = (
-        float(results["value"][lowest]),
-        history.encoding.nearest(results["point"][[lowest]])[0],
-    )
-    exact = bool(results["inside"][lowest]) and (noise.absent or value == results["value"].max())
-    if results["inside"][lowest]:
-        point = results["point"][lowest]
+    value, point, inside = (results[field][lowest] for field in ("value", "point", "inside"))
+    point = point if inside else history.encoding.nearest(point[None])[0]
+    certain = Estimate(float(value), (float(value), float(value)))
     if len(results) < FEWEST_RESULTS:
-        return Recommendation(
-            point, Estimate(value, (value, value) if noise.absent else None), _trial(history, point)
-        )
+        estimate = certain if noise.absent and inside else Estimate(float(value))
+        return Recommendation(point, estimate, _trial(history, point))
 
     rng = setting.rng(len(results), 1)
     fit = surrogate.careful_fit(Data.of(history), history.memo.get("values"), rng)
-    _, leaders = contenders(history, fit.network)
-    variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
-    audible = not noise.absent and (noise.seen or variance > AUDIBLE_NOISE)
+    values, spread = np.zeros(DRAWS), 0.0
+    exact = inside and (noise.absent or fit.gaps.flat)
+    if not exact:
+        _, leaders = contenders(history, fit.network)
+        variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
+        audible = not noise.absent and (noise.seen or variance > AUDIBLE_NOISE)
+        point = _safest(fit, history, leaders, 14 * (audible and not tried_only), rng)
+        checked = audible or _trial(history, point) is None
+        values, spread = _value_draws(fit, history, point, variance, checked, rng)
+    measured = _baseline_rows(history, setting)
+    gains = _reference_draws(fit, history, measured, rng) - values
+    if not noise.absent and not fit.gaps.flat:
+        values, gains = _allowing_for_no_signal(fit, history, values, gains, rng)
+    if noise.coarse:  # no mean can beat a win
+        values = np.maximum(values, 0)
+    return Recommendation(
+        point,
+        certain if exact else _estimate(fit.gaps.value(values)),
+        _trial(history, point),
+        noise=0.0 if noise.absent else float(fit.gaps.difference(np.array(spread))),
+        gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0),
+        over_baseline=len(measured) > 0,
+    )
+
+
+def _safest(
+    fit: Fit, history: History, leaders: Array, rounds: int, rng: np.random.Generator
+) -> Array:
+    """The lowest mean plus one standard deviation. With no rounds, it is one of the leaders."""
 
     def caution(points: Array) -> Array:
         outputs = fit.network(points)
         return -outputs[:, 0] - outputs[:, 1:].std(axis=1)
 
-    if not exact:
-        point = leaders[caution(leaders).argmax()]
-        if audible and not tried_only:
-            point = evolve(history.encoding, caution, leaders[:16], 14, rng)[0]
-    trial = _trial(history, point)
-    values, spread = np.zeros(DRAWS), 0.0
-    if not exact:
-        values, spread = _value_draws(fit, point, variance, audible or trial is None, rng)
-    gains = _reference_draws(fit, history, setting, rng) - values
-    if not noise.absent and not fit.gaps.flat:
-        values, gains = _allowing_for_no_signal(fit, values, gains, rng)
-    return Recommendation(
-        point,
-        Estimate(value, (value, value)) if exact else _estimate(fit.gaps.value(values)),
-        trial,
-        noise=0.0 if noise.absent else float(fit.gaps.difference(np.array(spread))),
-        gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat))),
-    )
+    return evolve(history.encoding, caution, leaders[:16] if rounds else leaders, rounds, rng)[0]
+
+
+def _baseline_rows(history: History, setting: Setting) -> Array:
+    if setting.baseline is None:
+        return np.empty(0, int)
+    return np.flatnonzero(history.results["identity"] == identities(setting.baseline[None])[0])
 
 
 def _trial(history: History, point: Array) -> int | None:
@@ -75,7 +85,12 @@ def _trial(history: History, point: Array) -> int | None:
 
 
 def _value_draws(
-    fit: Fit, point: Array, variance: float, checked: bool, rng: np.random.Generator
+    fit: Fit,
+    history: History,
+    point: Array,
+    variance: float,
+    checked: bool,
+    rng: np.random.Generator,
 ) -> tuple[Array, float]:
     """Draws of the expected gap at a point, and one result's standard deviation there."""
     assert fit.held_out is not None
@@ -88,8 +103,11 @@ def _value_draws(
     doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
     if checked:
         gaps, predicted = fit.held_out
-        leading = np.argsort(predicted)[: max(8, int(LEADING * len(gaps)))]
-        errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]))
+        # Repeats rank together: each one's own prediction is low just when its result is high.
+        _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
+        ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
+        leading = np.argsort(ranks, kind="stable")[: max(8, int(LEADING * len(gaps)))]
+        errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]), history)
         surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
         centre, noise = centre + errors.mean(), noise * surprise
         doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
@@ -97,15 +115,13 @@ def _value_draws(
 
 
 def _reference_draws(
-    fit: Fit, history: History, setting: Setting, rng: np.random.Generator
+    fit: Fit, history: History, baseline_rows: Array, rng: np.random.Generator
 ) -> Array:
-    """Draws of the gap at the baseline, or else of the median gap over the space."""
-    results, baseline = history.results, setting.baseline
-    if baseline is not None and history.noise.absent:
-        measured = results["value"][results["identity"] == identities(baseline[None])[0]]
-        if len(measured):
-            return np.repeat(fit.gaps.of(measured[:1]), DRAWS)
-    points = history.encoding.sample(rng, 256) if baseline is None else baseline[None]
+    """Draws of the gap at the baseline, if it has a result, or else of the median gap."""
+    results, rows = history.results, baseline_rows[:1]
+    if len(rows) and history.noise.absent:
+        return np.repeat(fit.gaps.of(results["value"][rows]), DRAWS)
+    points = results["point"][rows] if len(rows) else history.encoding.sample(rng, 256)
     heads = np.median(fit.network(points)[:, 1:], axis=0)
     return fit.warp.inverse(
         heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))
@@ -113,7 +129,7 @@ def _reference_draws(
 
 
 def _allowing_for_no_signal(
-    fit: Fit, values: Array, gains: Array, rng: np.random.Generator
+    fit: Fit, history: History, values: Array, gains: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Mixes in the chance that no setting matters, which the network's prior leaves out."""
     assert fit.held_out is not None
@@ -122,12 +138,14 @@ def _allowing_for_no_signal(
     correlation = scores @ centred / (np.linalg.norm(scores) * np.linalg.norm(centred) + 1e-300)
     z = np.arctanh(np.clip(correlation, 0, 0.999)) * np.sqrt(len(gaps) - 3)
     nothing = rng.permutation(DRAWS) < DRAWS * special.expit(2 - z**2 / 2) - 0.5
-    level = _winsorised(gaps)
+    level = _winsorised(gaps, history)
     flat = level.mean() + level.std() / np.sqrt(len(level)) * rng.standard_t(len(level) - 1, DRAWS)
     return np.where(nothing, flat, values), np.where(nothing, 0, gains)
 
 
-def _winsorised(values: Array) -> Array:
+def _winsorised(values: Array, history: History) -> Array:
+    if history.noise.coarse:
+        return values
     middle = np.median(values)
     reach = 2.2 * np.quantile(np.abs(values - middle), 0.75) or np.inf
     return values.clip(middle - reach, middle + reach)

@@ -24,8 +24,10 @@ class Data(NamedTuple):
 
     @classmethod
     def of(cls, history: History) -> "Data":
-        results = history.results
-        return cls(results["point"], results["value"], results["sem"], history.noise.seen)
+        results, noise = history.results, history.noise
+        return cls(
+            results["point"], results["value"], results["sem"], noise.seen and not noise.coarse
+        )
 
     def rows(self, which: slice | Array) -> "Data":
         return Data(self.points[which], self.values[which], self.sems[which], self.noisy)

@@ -7,10 +7,11 @@ import numpy as np
 from ...domain.analysis import Advice
 from ...domain.fields import brief
 from ..encoding import Array, Encoding
+from ..greedy.warp import Gaps
 from ..history import History
-from .landscape import Landscape
+from .landscape import DIVERGED, Landscape
 
-NEAR_BOUND = 0.02
+NEAR_BOUND = 0.05
 MATTERS = 0.005  # an importance
 NOTABLE = 0.03  # of the gain since the first trials
 
@@ -20,6 +21,9 @@ def on_progress(
 ) -> Advice:
     """Judged by fitted values, so that a lucky trial is not taken for progress."""
     count = len(history.results)
+    if count >= 5 and len(np.unique(history.results["value"])) == 1:
+        text = "Every result is the same. Check that the job uses the parameters it is given."
+        return Advice(topic="progress", text=text)
     if landscape is None or count < min(60, 12 + 2 * history.encoding.size):
         return Advice(
             topic="progress",
@@ -52,7 +56,7 @@ def on_progress(
 
 
 def on_bounds(encoding: Encoding, point: Array, importances: Array | None) -> Iterator[Advice]:
-    levels, params = encoding.level(point), encoding.decode(point)
+    levels = encoding.level(point)
     at_low = np.where(encoding.discrete, levels == 0, point < NEAR_BOUND)
     at_high = np.where(encoding.discrete, levels == encoding.levels - 1, point > 1 - NEAR_BOUND)
     pressed = (at_low | at_high) & ~encoding.categorical & (encoding.levels > 2)
@@ -62,15 +66,13 @@ def on_bounds(encoding: Encoding, point: Array, importances: Array | None) -> It
     ]
     for column in ranked[:3]:
         name, side = encoding.names[column], "lower" if at_low[column] else "upper"
-        text = (
-            f"{name} presses against its {side} bound, at {_shown(params[name])}. Move"
-            " that bound out, if it can go further."
-        )
+        [bound] = encoding.values_along(column, np.array([0.0 if at_low[column] else 1.0]))
+        text = f"{name} presses against its {side} bound of {_shown(bound)}. Move that out, if you can."
         yield Advice(topic="bound", text=text)
 
 
-def on_failures(history: History, failed: Array) -> Iterator[Advice]:
-    """`failed` marks rows of `history.ended`. Finds the one split that best sets them apart."""
+def on_failures(history: History) -> Iterator[Advice]:
+    failed = history.ended["failed"]
     if not failed.any():
         return
     text = (
@@ -78,24 +80,41 @@ def on_failures(history: History, failed: Array) -> Iterator[Advice]:
     )
     if failed.all():
         text = "Every trial has failed, so look at the job itself: the messages are in the table."
-    points, failed, clearest = history.ended["point"][-5000:], failed[-5000:], 3.0
-    for column in range(history.encoding.size if 3 <= failed.sum() < len(failed) else 0):
-        for inside, relation, edge in _splits(history.encoding, points, column):
-            if 0 < inside.sum() < len(inside):
-                here, elsewhere = failed[inside].mean(), failed[~inside].mean()
-                z = (here - elsewhere) / (
-                    failed.std() * np.sqrt(1 / inside.sum() + 1 / (~inside).sum())
-                )
-                z -= 0.5 * (history.encoding.levels[column] > 10)  # many splits, many chances
-                if z > clearest:
-                    name = history.encoding.names[column]
-                    where = f"{name} {relation} {_shown(history.encoding.decode(edge)[name])}"
-                    clearest = z
-                    text = (
-                        f"Trials fail where {where}: {here:.0%} there, and "
-                        f"{elsewhere:.0%} elsewhere."
-                    )
+    if where := _where(history.encoding, history.ended["point"], failed):
+        text = f"Trials fail where {where}."
     yield Advice(topic="failures", text=text)
+
+
+def on_divergence(history: History) -> Iterator[Advice]:
+    values = history.results["value"]
+    if len(values) < 8:
+        return
+    diverged = Gaps(values).of(values) >= DIVERGED
+    if diverged.any():
+        where = _where(history.encoding, history.results["point"], diverged)
+        text = (
+            f"Trials diverge where {where}."
+            if where
+            else f"{diverged.sum()} of {len(values)} results are vastly worse than the rest."
+        )
+        yield Advice(topic="failures", text=text)
+
+
+def _where(encoding: Encoding, points: Array, marked: Array) -> str | None:
+    """The one split that most clearly sets the marked trials apart, if any does."""
+    points, marked, clearest, found = points[-5000:], marked[-5000:], 3.0, None
+    for column in range(encoding.size if 3 <= marked.sum() < len(marked) else 0):
+        for inside, relation, edge in _splits(encoding, points, column):
+            if not 0 < inside.sum() < len(inside):
+                continue
+            here, elsewhere = marked[inside].mean(), marked[~inside].mean()
+            doubt = marked.std() * np.sqrt(1 / inside.sum() + 1 / (~inside).sum())
+            # Many splits give many chances.
+            if (z := (here - elsewhere) / doubt - 0.5 * (encoding.levels[column] > 10)) > clearest:
+                name = encoding.names[column]
+                split = f"{name} {relation} {_shown(encoding.decode(edge)[name])}"
+                clearest, found = z, f"{split}: {here:.0%} there, and {elsewhere:.0%} elsewhere"
+    return found
 
 
 def _splits(encoding: Encoding, points: Array, column: int) -> Iterator[tuple[Array, str, Array]]:

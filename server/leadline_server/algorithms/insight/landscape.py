@@ -9,11 +9,13 @@ from ..greedy.answer import WIDENING
 from ..greedy.contenders import contenders
 from ..greedy.fit import Data
 from ..greedy.surrogate import Surrogate
+from ..greedy.warp import Gaps
 from ..history import History
 from ..interface import Setting
 
 MOST_ROWS = 2000
 SETTINGS = 25
+DIVERGED = 1e4  # times the median distance from the best
 BAND = 1.645 * WIDENING  # 90%
 
 
@@ -21,8 +23,11 @@ class Landscape:
     def __init__(self, history: History, setting: Setting, anchor: Array) -> None:
         self.encoding, self.anchor = history.encoding, anchor
         self._rng, count = setting.rng(5), len(history.results)
-        self.rows = np.sort(self._rng.permutation(count)[:MOST_ROWS])
-        self.data = Data.of(history).rows(self.rows)
+        data = Data.of(history).rows(np.sort(self._rng.permutation(count)[:MOST_ROWS]))
+        # Diverged runs are only shown as the worst, so that they leave the rest some room.
+        gaps = Gaps(data.values)
+        sane = gaps.of(data.values) < DIVERGED
+        self.data = data._replace(values=np.minimum(data.values, data.values[sane].max()))
         surrogate = Surrogate(self.encoding, setting)
         self.fit = surrogate.careful_fit(self.data, history.memo.get("values"), self._rng)
         self._leaders = contenders(history, self.fit.network)[1]
@@ -40,11 +45,9 @@ class Landscape:
         """Sobol's total effects: how much the value moves when one parameter alone is redrawn."""
         size = self.encoding.size
         points, others = self._rng.random((2, max(64, min(1024, 16_384 // size)), size))
-        ceiling = 4 * np.quantile(self.fit.gaps.of(self.data.values), 0.8)  # diverged runs aside
 
         def predicted(points: Array) -> Array:
-            targets = self.fit.network(self.encoding.snap(points))[:, 0]
-            return np.minimum(self.gaps(targets), ceiling or np.inf)
+            return self.gaps(self.fit.network(self.encoding.snap(points))[:, 0])
 
         start = predicted(points)
         moved = (np.where(np.arange(size) == column, others, points) for column in range(size))

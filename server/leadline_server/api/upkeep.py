@@ -1,0 +1,47 @@
+"""What a server does between calls: it expires leases, and keeps its caches in bounds."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from ..domain.errors import Unavailable
+from ..service import leases
+from ..service.context import Context
+from .metrics import EXPIRED_LEASES
+
+log = logging.getLogger("leadline")
+
+
+@asynccontextmanager
+async def upkeep(context: Context, supervised: bool) -> AsyncIterator[None]:
+    stopping = threading.Event()
+    parent = os.getppid() if supervised else None
+    thread = threading.Thread(target=_tend, args=(context, stopping, parent), daemon=True)
+    thread.start()
+    yield
+    stopping.set()
+    thread.join()
+    context.database.close()
+    log.info("Stopped")
+
+
+def _tend(context: Context, stopping: threading.Event, parent: int | None) -> None:
+    trouble = None
+    while not stopping.wait(leases.TICK_SECONDS):
+        if parent not in (None, os.getppid()):  # killed, and an orphan would keep its port
+            os.kill(os.getpid(), signal.SIGTERM)
+        try:
+            context.caches.trim()
+            EXPIRED_LEASES.inc(leases.expire(context))
+            if trouble:
+                log.info("The database is back")
+            trouble = None
+        except Unavailable as error:
+            if not trouble:
+                log.warning("Leases stand still: %s", error)
+            trouble = error
+        except Exception:
+            log.exception("Could not expire leases")
