@@ -204,3 +204,31 @@ def test_the_search_goes_on_after_an_edit(one_api, algorithm, caplog):
 def test_what_cannot_work_is_refused_at_creation(one_api, algorithm, extra, said):
     body = {"name": unique_name(), "space": X | extra, "algorithm": algorithm}
     assert said in one_api.call("POST", "/studies", body, expect=422)
+
+
+@pytest.mark.parametrize("high", [1, 2])
+def test_an_integer_of_very_few_values_holds_nothing_up(one_api, high):
+    study = one_api.study(
+        {"i": {"type": "int", "low": 0, "high": high}, "x": UNIT}, algorithm="convex", budget=300
+    )
+    study.run(noisy(lambda i, x: i + (x - 0.3) ** 2), count=10)
+    assert point(study) == [0, pytest.approx(0.3, abs=0.05)]
+    assert study.best()["recommended"]["interval"] == pytest.approx([0, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("goal", ["error", "regret"])
+def test_small_steps_still_travel_far(one_api, goal):
+    study = one_api.study(
+        PLANE, algorithm={"name": "convex", "goal": goal, "max_step": {"x": 0.1}}, budget=500
+    )
+    study.run(noisy(lambda x, y: (x - 0.7) ** 2 + y**2, 0.03), count=4)
+    low, high = study.best()["recommended"]["param_intervals"]["x"]
+    assert point(study)[0] == pytest.approx(0.7, abs=0.15)
+    assert low - 0.03 < 0.7 < high + 0.03
+
+
+def test_a_failing_region_beside_the_start_is_left_behind(one_api):
+    study = one_api.study(PLANE, algorithm="convex", budget=300, seed=2)
+    trials = study.run(lambda x, y: None if x < -0.2 else bowl(x, y), count=2)
+    assert len(trials) < 360
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.02)

@@ -44,7 +44,7 @@ def needs(role: Role, whole_server: bool = False) -> dict[str, Any]:
 class GuardedRoute(APIRoute):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         usual = needs("read-only" if set(options["methods"]) == {"GET"} else "administrator")
-        secured = {"security": [{"token": []}]}
+        secured: dict[str, Any] = {"security": [{"token": []}]}
         options["openapi_extra"] = usual | secured | (options["openapi_extra"] or {})
         super().__init__(*arguments, **options)
 

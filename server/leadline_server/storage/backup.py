@@ -70,7 +70,7 @@ def _copy(old: sa.Connection, new: sa.Connection) -> int:
         new.execute(table.delete())  # the clock comes with a row
         rows = old.execute(sa.select(table), execution_options={"yield_per": CHUNK})
         for chunk in rows.mappings().partitions():
-            new.execute(table.insert(), chunk)
+            new.execute(table.insert(), [dict(row) for row in chunk])
     return _count(new, "studies")
 
 

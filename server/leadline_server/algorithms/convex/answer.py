@@ -26,7 +26,9 @@ def answer(
     gained = Estimate(gain, (low, gain + Z * doubt))
     return Recommendation(
         point,
-        Estimate(-gain, (-gain - Z * doubt, -low)) if bowl.paired else _value(pairs, bowl, rounded),
+        Estimate(-gain, (-gain - Z * doubt, -low))
+        if bowl.paired
+        else _value(box, pairs, bowl, rounded),
         noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
         gain=None if bowl.bent else gained,  # the quadratic does not hold that far away
         over_baseline=baseline is not None,
@@ -34,15 +36,16 @@ def answer(
     )
 
 
-def _value(pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
+def _value(box: Box, pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
     """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
     late = pairs.rows(slice(len(pairs.odd) // 2, None))
     near = late.rows(late.resting) if late.resting.sum() >= 3 else late
     count = len(near.even)
     excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
+    doubt = np.hypot(doubt, excess * bowl.bent)
     value = float(np.sum(near.even / count)) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
-    error = bowl.unit * bowl.expected_error(point)
+    error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
     spread = bowl.unit * float(np.std(((near.even - value) / bowl.unit).clip(-1e9, 1e9), ddof=1))
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
     return Estimate(value + error, (value + error - half, value + error + half))
@@ -52,12 +55,6 @@ def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
     """Two corners, between which each parameter's optimum lies with a chance of 90%."""
     if bowl.flat:
         return np.outer([-1, 1], np.ones(bowl.d))
-    (slope, covariance), curvature = bowl.slope(estimate), bowl.curvature(-0.5)
-    # A parameter that is pressed against a bound is judged alone, by its own slope.
-    free = np.abs(estimate) < 1 - 1e-9
-    inverse = np.linalg.inv(curvature * (np.outer(free, free) | np.eye(bowl.d, dtype=bool)))
-    centre = estimate - inverse @ slope
-    half = Z * np.sqrt(np.maximum(np.diag(inverse @ covariance @ inverse), 0))
-    return np.array(
-        [np.minimum(centre - half, estimate), np.maximum(centre + half, estimate)]
-    ).clip(-1, 1)
+    low, high = np.quantile(bowl.possible_lowest(np.random.default_rng(0)), [0.05, 0.95], axis=0)
+    reach = np.array([np.minimum(low - estimate, 0), np.maximum(high - estimate, 0)])
+    return (estimate + reach * (1.5 if bowl.bent else 1)).clip(-1, 1)  # H is then only rough

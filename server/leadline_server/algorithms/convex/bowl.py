@@ -21,6 +21,7 @@ from .pairs import Pairs
 MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
 LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
 CHUNK = 2048
+FADING = 0.85  # of a bias that a stage neither confirms nor refutes
 CLEAR = 4.0  # standard deviations
 BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
 
@@ -28,16 +29,21 @@ BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples 
 class Bowl:
     """Values are divided by `unit`, so that nothing depends on the objective's scale."""
 
-    def __init__(self, pairs: Pairs, wide: Pairs, origin: Array, suspected_bias: float) -> None:
+    def __init__(
+        self, pairs: Pairs, wide: Pairs, origin: Array, suspected_bias: float, curved: Array
+    ) -> None:
         self.origin, self.count = origin, len(pairs.odd)
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
         entries = d * (d + 1) // 2
         probes = self.count - pairs.resting.sum()
         self.full = d <= MOST_COUPLED and probes >= entries + 3 * d
-        self._i, self._j = np.triu_indices(d) if self.full else np.diag_indices(d)
+        i, j = np.triu_indices(d) if self.full else np.diag_indices(d)
+        kept = (i != j) | curved[i]  # two values cannot show a curve
+        self._i, self._j = i[kept], j[kept]
         self.terms = d + len(self._i)  # of the quadratic
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
+        self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         theta, covariance = self._least_squares(pairs, wide)
         # Missing terms, or too few pairs to know the noise, would pass for misfit.
         judgeable = (self.full or d > MOST_COUPLED) and probes >= len(theta) + 25
@@ -78,9 +84,12 @@ class Bowl:
         moments, rows_left = map(np.array, zip(*kinds, strict=True))
         width = self.terms + self.d + 1
         variances = moments[:, -1, -1] / np.maximum(rows_left, 1) + 1e-12
+        # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
+        # more than all of them do together.
+        vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
         for _ in range(3):
             total = np.tensordot(1 / variances, moments, 1)
-            precision = total[:-1, :-1] + np.diag(total.diagonal()[:-1] * 1e-10 + 1e-8)
+            precision = total[:-1, :-1] + np.diag(total.diagonal()[:-1] * 1e-11 + vague)
             covariance = linalg.cho_solve(linalg.cho_factor(precision), np.eye(width))
             theta = covariance @ total[:-1, -1]
             errors = moments @ np.append(theta, -1) @ np.append(theta, -1)
@@ -115,8 +124,8 @@ class Bowl:
         kept = special.softmax(support) @ (BIAS_SIZES / (1 + BIAS_SIZES))
         likely, standing = float(np.sqrt(own * kept / (1 - kept))), float(min(suspected, ceiling))
         # A hint of bias would cost a true quadratic more than it could save.
-        suspected = max(likely, standing) if self.bent or kept > 0.7 else standing
-        return suspected, likely if kept > 0.9 else standing
+        suspected = max(likely, standing) if kept > 0.6 else standing
+        return suspected, likely if kept > 0.9 else FADING * standing
 
     def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
         """The quadratic's terms, given that b is about `bias` in size and q is nothing."""
@@ -134,29 +143,63 @@ class Bowl:
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array, Array]:
-        """H's eigenvalues, its axes, and how far noise alone could move each eigenvalue."""
-        values, axes = linalg.eigh(self._symmetric(self.theta[self.d :]))
+        """H's eigenvalues, its axes, and how far noise alone could move each eigenvalue.
+
+        Each parameter is first scaled to its own curvature, so that one whose curvature is
+        unknown does not cast doubt on the rest.
+        """
+        curvature = self._symmetric(self.theta[self.d :])
         variances = self._symmetric(np.maximum(self.covariance.diagonal()[self.d :], 0))
-        return values, axes, np.sqrt(variances.sum(axis=1) @ axes**2) + 1e-9
+        sizes = np.sqrt(curvature.diagonal() ** 2 + variances.diagonal())
+        roots = np.sqrt(np.where(sizes > 0, sizes, np.median(sizes) or 1))
+        values, axes = linalg.eigh(curvature / np.outer(roots, roots))
+        doubt = np.sqrt((variances / np.outer(roots, roots) ** 2).sum(axis=1) @ axes**2) + 1e-6
+        return values, axes * roots[:, None], doubt
 
-    def curvature(self, caution: float = 1) -> Array:
-        """H, made positive. Above zero, `caution` overstates it, and below, understates it."""
+    def curvature(self, caution: float | Array = 1) -> Array:
+        """H, made positive, and overstated by `caution` times the doubt in it."""
         values, axes, doubt = self._spectrum
-        if caution > 0:
-            values = np.hypot(np.maximum(values, 0), caution * doubt)
-        else:
-            values = np.maximum(values + caution * doubt, doubt / 10)
-        return (axes * np.maximum(values, 1e-9 * values.max())) @ axes.T
+        return (axes * np.hypot(np.maximum(values, 0), caution * doubt)) @ axes.T
 
-    def lowest(self, low: Array, high: Array, damping: float = 1) -> Array:
-        """The Newton point, between two corners."""
-        root = linalg.cholesky(damping * self.curvature())
-        target = -linalg.solve_triangular(root, self.theta[: self.d], trans="T")
+    def lowest(self, low: Array, high: Array, damping: float, least_caution: float) -> Array:
+        """The Newton point, between two corners. A clear slope is followed with less caution."""
+        (slope, covariance), along = self.slope(self.origin), np.linalg.inv(self._spectrum[1])
+        clarity = (along @ slope) ** 2 / np.diag(along @ covariance @ along.T)
+        root = linalg.cholesky(
+            damping * self.curvature(np.maximum(least_caution, 1 / (1 + clarity / 6) ** 2))
+        )
+        target = -linalg.solve_triangular(root, slope, trans="T")
         bounds = low - self.origin, np.maximum(high, low + 1e-12) - self.origin
         scale = np.abs(root).max()
-        return np.clip(
-            self.origin + lsq_linear(root / scale, target / scale, bounds, "bvls").x, low, high
+        step = lsq_linear(root / scale, target / scale, bounds, "bvls").x
+        return np.clip(self.origin + step, low, high)
+
+    def possible_lowest(self, rng: np.random.Generator, count: int = 200) -> Array:
+        """The lowest points in the box of quadratics that the results leave possible."""
+        sizes = np.sqrt(self.covariance.diagonal())
+        thetas = (
+            rng.multivariate_normal(
+                self.theta / sizes,
+                self.covariance / np.outer(sizes, sizes),
+                count,
+                "ignore",
+                method="eigh",
+            )
+            * sizes
         )
+        slopes, low, high = thetas[:, : self.d], -1 - self.origin, 1 - self.origin
+        curvatures = np.array([self._symmetric(theta[self.d :]) for theta in thetas])
+        steps = np.zeros(slopes.shape)
+        if self.full:  # a good start, where the descent below is slow
+            steps = np.clip(
+                -(np.linalg.pinv(curvatures, hermitian=True) @ slopes[..., None])[..., 0], low, high
+            )
+        for i in list(range(self.d)) * (30 if self.full else 1):
+            pull = slopes[:, i] + np.sum(curvatures[:, i] * steps, axis=1)
+            steps[:, i] = np.clip(
+                steps[:, i] - pull / np.maximum(curvatures[:, i, i], 1e-30), low[i], high[i]
+            )
+        return self.origin + steps
 
     def slope(self, point: Array) -> tuple[Array, Array]:
         """The gradient at a point, and its covariance."""
@@ -165,9 +208,14 @@ class Bowl:
         jacobian[self._i, columns], jacobian[self._j, columns] = z[self._j], z[self._i]
         return jacobian @ self.theta, jacobian @ self.covariance @ jacobian.T
 
-    def expected_error(self, point: Array) -> float:
+    def expected_error(self, point: Array, among: Array | bool = True) -> float:
         """How far above the optimum the fitted lowest point is likely to be."""
-        return float(np.trace(np.linalg.solve(self.curvature(), self.slope(point)[1]))) / 2
+        slope, covariance = self.slope(point)
+        pressed = (np.abs(point) > 1 - 1e-9) & (slope * point < -np.sqrt(covariance.diagonal()))
+        free = np.ix_(~pressed & among, ~pressed & among)
+        return (
+            float(np.trace(np.linalg.solve(self.curvature()[free], covariance[free]))) / 2 + 1e-30
+        )
 
     def rise(self, start: Array, ends: Array) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""

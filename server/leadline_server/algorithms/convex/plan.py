@@ -13,7 +13,8 @@ from .pairs import Pairs
 
 GROWTH = 0.15
 FORGOTTEN = 0.2  # the earliest share of the probing, done far from the optimum
-LEAST_REACH = 0.5  # near a bound, probes centre further in rather than shrink
+# Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
+LEAST_REACH = {False: 0.5, True: 0.15}
 LIVE_SCALE = 0.5
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
@@ -28,10 +29,13 @@ class Plan:
     scale: float  # of the probes, as a share of the room there is
     rest: float
     until: int  # the number of results at which the next plan is due
+    bounded_at: int = 0  # the trial at which `low` or `high` last moved
     stride: float = 0.0  # how far the estimate last moved
     shape: Array | float = 1.0  # the bowl's relative width along each axis
     bias: float = 0.0  # as last fitted, in the objective's units
+    bent: bool = False  # whether the objective has shown that it is not a quadratic
     damping: float = 1.0
+    caution: float = 1.0  # falls while the estimate keeps moving one way
     slope: Array | None = None  # where the last fit was made, and its gradient there
 
     def memo(self) -> Memo:
@@ -44,7 +48,7 @@ class Plan:
     def radius(self, size: float | Array) -> Array:
         """Of a probe along each axis. Wide ones fill the box; narrow ones follow the bowl."""
         room = np.minimum(self.estimate - self.low, self.high - self.estimate)
-        reach = np.maximum(room, LEAST_REACH * (self.high - self.low) / 2)
+        reach = np.maximum(room, LEAST_REACH[self.bent] * (self.high - self.low) / 2)
         return np.minimum(reach, size * reach**self.scale * self.shape ** (1 - self.scale))
 
 
@@ -57,7 +61,7 @@ def fewest_pairs(d: int) -> int:
     return 3 * d + 6
 
 
-def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Bowl:
+def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
     too_wide = [stage for stage, old in plans.items() if old.scale > 1.5 * plan.scale]
@@ -74,7 +78,11 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Bowl:
     wide = pairs.rows(slice(start if outgrown else 0))
     offsets = (wide.plus - wide.minus) / 2
     return Bowl(
-        recent, wide._replace(plus=origin + offsets, minus=origin - offsets), origin, plan.bias
+        recent,
+        wide._replace(plus=origin + offsets, minus=origin - offsets),
+        origin,
+        plan.bias,
+        curved,
     )
 
 
@@ -88,7 +96,12 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         damping = max(1.0, 0.8 * plan.damping, step @ turn / (2 * expected) if expected else 0)
     trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 2 * plan.stride)
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
-    estimate = bowl.lowest(low, high, timidity * damping)
+    estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
+    onward = plan.slope is not None and _aligned(bowl.theta[: bowl.d], plan.slope[1] / bowl.unit)
+    plan = replace(
+        plan, caution=max(0.03, 0.7 * plan.caution) if onward else min(1, 2 * plan.caution)
+    )
+    plan = replace(plan, bent=plan.bent or bowl.bent)
     stride = float(np.abs(estimate - plan.estimate).max())
     widths = np.sqrt(np.linalg.inv(bowl.curvature()).diagonal())
     plan = replace(plan, shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)))
@@ -100,6 +113,10 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         damping=damping,
         slope=np.array([bowl.origin, slope]),
     )
+
+
+def _aligned(a: Array, b: Array) -> bool:
+    return bool(a @ b > 0.7 * np.linalg.norm(a) * np.linalg.norm(b))
 
 
 def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
@@ -134,9 +151,9 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.99)))
 
 
-def avoiding_failures(plan: Plan, history: History, box: Box, since: int) -> Plan:
-    """Draws in each bound beyond which this stage's trials clearly failed more."""
-    late = history.ended["number"] >= since
+def avoiding_failures(plan: Plan, history: History, box: Box) -> Plan:
+    """Draws in each bound beyond which trials have clearly failed more."""
+    late = history.ended["number"] >= plan.bounded_at
     lost = np.isnan(history.ended["value"][late])
     if lost.sum() < 3 or lost.all():
         return plan
@@ -144,7 +161,15 @@ def avoiding_failures(plan: Plan, history: History, box: Box, since: int) -> Pla
     failed, fine = points[lost].mean(axis=0), points[~lost].mean(axis=0)
     doubt = points.std(axis=0) * math.sqrt(1 / lost.sum() + 1 / (~lost).sum())
     clear = np.abs(failed - fine) > (2.5 + math.sqrt(math.log(box.size))) * doubt
+    if not clear.any():
+        return plan
     edge = 0.75 * failed + 0.25 * fine
     low = np.where(clear & (failed < fine), np.maximum(edge, plan.low), plan.low)
     high = np.where(clear & (failed > fine), np.minimum(edge, plan.high), plan.high)
-    return replace(plan, low=low, high=high, estimate=plan.estimate.clip(low, high))
+    return replace(
+        plan,
+        low=low,
+        high=high,
+        estimate=plan.estimate.clip(low, high),
+        bounded_at=history.next_number,
+    )

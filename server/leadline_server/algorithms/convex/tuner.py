@@ -73,8 +73,11 @@ class Convex:
             point = self._box.points(plan.estimate[None])[0]
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
         bowl = self._fit(history, pairs, plan)
-        # On a lopsided objective H is rough, and half a step from the mean estimate is surer.
-        widest, timidity = self._limiter.widest(plan.estimate), 2 if bowl.proven_bias else 1
+        # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
+        widest, timidity = (
+            self._limiter.widest(plan.estimate),
+            1.7 if bowl.proven_bias or bowl.bent else 1,
+        )
         estimate = plans.moved(plan, bowl, widest, timidity).estimate
         return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
 
@@ -119,18 +122,18 @@ class Convex:
             return stage, plan, ""
         plan = plan or self._first_plan(history)
         try:
-            return number, self._next_plan(history, plan, stage or 0), ""
+            return number, self._next_plan(history, plan), ""
         except Exception as error:
             # The usual fallback, a random point, could harm a live system.
             log.exception("The fit failed, so the estimate stays")
             plan = replace(plan, until=int((1 + plans.GROWTH) * len(history.ended)) + 2)
             return number, plan, f"the fit failed ({type(error).__name__}); "
 
-    def _next_plan(self, history: History, plan: Plan, stage: int) -> Plan:
+    def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
         coming = max(d // 2 + 4, int(plans.GROWTH * len(pairs.odd)))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
-        plan = plans.avoiding_failures(plan, history, self._box, stage)
+        plan = plans.avoiding_failures(plan, history, self._box)
         if not self._enough(pairs):
             return plan
         bowl, widest = self._fit(history, pairs, plan), self._limiter.widest(plan.estimate)
@@ -151,7 +154,7 @@ class Convex:
     def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
         for stage in np.unique(pairs.stage).tolist():
             self._plan_of(history, stage)
-        return plans.fit(pairs, self._plans, plan)
+        return plans.fit(pairs, self._plans, plan, self._box.encoding.levels[self._box.free] > 2)
 
     def _first_plan(self, history: History) -> Plan:
         """After an edit of the space, the search goes on from where it was."""

@@ -42,7 +42,7 @@ def recommend(
     if not exact:
         _, leaders = contenders(history, fit.network)
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
-        audible = not noise.absent and (noise.seen or variance > AUDIBLE_NOISE)
+        audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
         point = _safest(fit, history, leaders, 14 * (audible and not tried_only), rng)
         checked = audible or _trial(history, point) is None
         values, spread = _value_draws(fit, history, point, variance, checked, rng)
@@ -108,6 +108,9 @@ def _value_draws(
         ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
         leading = np.argsort(ranks, kind="stable")[: max(8, int(LEADING * len(gaps)))]
         errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]), history)
+        if history.noise.coarse:  # a run of wins does not rule out a loss
+            errors = np.append(errors, gaps.max() - centre)
+            noise = max(noise, errors.std())
         surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
         centre, noise = centre + errors.mean(), noise * surprise
         doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))

@@ -67,7 +67,7 @@ def on_bounds(encoding: Encoding, point: Array, importances: Array | None) -> It
     for column in ranked[:3]:
         name, side = encoding.names[column], "lower" if at_low[column] else "upper"
         [bound] = encoding.values_along(column, np.array([0.0 if at_low[column] else 1.0]))
-        text = f"{name} presses against its {side} bound of {_shown(bound)}. Move that out, if you can."
+        text = f"{name} presses against its {side} bound of {_shown(bound)}. Try moving it."
         yield Advice(topic="bound", text=text)
 
 
