@@ -19,6 +19,6 @@ VOLUME /data
 ENV PATH=/opt/leadline/bin:$PATH
 EXPOSE 8642
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
-  CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8642/healthz', trust_env=False).raise_for_status()"]
+  CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8642/readyz', trust_env=False).raise_for_status()"]
 ENTRYPOINT ["leadline"]
 CMD ["serve", "--host", "0.0.0.0"]

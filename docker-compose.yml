@@ -10,6 +10,16 @@ services:
       LEADLINE_DB: postgresql://leadline@postgres/leadline
       # Apart from the URL, so that the password needs no escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env, for instance from openssl rand -hex 32}
+
+  # Spreads calls over the servers, so that `--scale leadline=3` works.
+  proxy:
+    image: caddy:2
+    restart: unless-stopped
+    depends_on:
+      - leadline
+    configs:
+      - source: caddy
+        target: /etc/caddy/Caddyfile
     ports:
       - ${LEADLINE_BIND:-127.0.0.1}:8642:8642
 
@@ -25,6 +35,18 @@ services:
       test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "leadline"]
       interval: 5s
       retries: 12
+
+configs:
+  caddy:
+    content: |
+      :8642 {
+        reverse_proxy {
+          dynamic a leadline 8642 {
+            refresh 5s
+          }
+          lb_try_duration 5s
+        }
+      }
 
 volumes:
   postgres:

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import pytest
+import trustme
 
 import leadline
 from leadline import account
@@ -14,25 +15,71 @@ from leadline import account
 from .support.api import X
 from .support.servers import COMMAND, ServerProcess, command
 
+PUBLIC = {"/healthz", "/readyz"}
+FOR_WORKERS = {"/v1/studies", "suggest", "report", "heartbeat", "release", "trials"}
 
-def test_every_route_refuses_a_missing_or_wrong_token(one_client):
-    with httpx.Client(base_url=one_client.url, trust_env=False) as http:
-        assert http.get("/healthz").json() == {"status": "ok"}
-        paths = http.get("/openapi.json").json()["paths"]
-        calls = [
-            (m, p.format(name="a", number=0, token="a"))
-            for p in paths
-            for m in paths[p]
-            if "/v1" in p
-        ]
-        assert len(calls) > 10
-        for method, path in calls:
-            for headers in (
-                {},
-                {"Authorization": "Bearer wrong"},
-                {"Authorization": b"Bearer \xff"},
-            ):
-                assert http.request(method, path, headers=headers, content="{").status_code == 401
+
+def guarded_calls(url):
+    paths = httpx.get(f"{url}/openapi.json", trust_env=False).json()["paths"]
+    assert len(paths) > 15
+    filled = {
+        path: path.format(name="other", number=0, token="none") for path in paths.keys() - PUBLIC
+    }
+    return [(method.upper(), filled[path]) for path in filled for method in paths[path]]
+
+
+def refused(url, token, calls, status):
+    headers = {"Authorization": token} if token else {}
+    with httpx.Client(base_url=url, headers=headers, trust_env=False) as http:
+        body = {"name": "other", "space": X}
+        return {call for call in calls if http.request(*call, json=body).status_code == status}
+
+
+def test_every_route_refuses_a_missing_or_too_weak_token(new_database):
+    with leadline.local(new_database()) as client:
+        calls = set(guarded_calls(client.url))
+        for token in (None, "Bearer wrong", b"Bearer \xff", client.token):
+            assert refused(client.url, token, calls, 401) == calls
+
+        def forbidden(role, prefix=""):
+            return refused(
+                client.url, f"Bearer {client.create_token(role + prefix, role, prefix)}", calls, 403
+            )
+
+        sessions = {call for call in calls if call[1] == "/v1/session"}
+        reads = {call for call in calls if call[0] == "GET" and "tokens" not in call[1]} | sessions
+        work = {(m, p) for m, p in calls if m == "POST" and {p, p.split("/")[-1]} & FOR_WORKERS}
+        assert forbidden("read-only") == calls - reads
+        assert forbidden("worker") == calls - reads - work
+        assert forbidden("administrator") == set()
+        assert forbidden("administrator", "team-") == calls - sessions - {("GET", "/v1/studies")}
+
+
+def test_a_token_is_stored_hashed_limited_to_its_prefix_and_revocable(tmp_path, monkeypatch):
+    with leadline.local(tmp_path / "a.db") as client:
+        monkeypatch.setenv("LEADLINE_URL", client.url)
+        monkeypatch.setenv("LEADLINE_TOKEN", client.token)
+        token = command("token", "create", "ci", "--prefix", "team_").stdout.strip()
+        assert command("token", "list").stdout.split()[4:7] == ["ci", "worker", "team_*"]
+        for name in ("teamXa", "TEAM_a"):
+            client.study(name, X)
+        worker = leadline.Client(token=token)
+        worker.study("team_a", X, update=True).optimize(lambda trial: 1, 2, progress=False)
+        assert [study["name"] for study in worker.studies()] == ["team_a"]
+        assert command("token", "revoke", "ci").returncode == 0
+        with pytest.raises(leadline.AuthenticationError, match="revoked"):
+            worker.studies()
+    assert token.encode() not in (tmp_path / "a.db").read_bytes()
+
+
+def test_tls_with_a_private_authority(tmp_path):
+    authority, ca, both = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(both)
+    with ServerProcess(tmp_path / "a.db", "--tls-cert", both, token=None):
+        assert leadline.Client(ca=ca).studies() == []
+        with pytest.raises(leadline.AuthenticationError, match="LEADLINE_CA"):
+            leadline.Client().studies()
 
 
 class Impostor(BaseHTTPRequestHandler):

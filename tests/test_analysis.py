@@ -92,6 +92,12 @@ def test_advice_says_where_trials_fail(one_api):
     )
 
 
+def test_advice_says_where_trials_diverge_and_the_map_leaves_them_out(one_api):
+    study = sampled(one_api, dict.fromkeys("xy", UNIT), lambda x, y: 1e30 if x > 0.7 else y, 40)
+    assert advice(study, "failures").startswith("Trials diverge where x ≥ 0.7")
+    assert np.max(study.call("GET", "/map?x=x&y=y")["values"]) <= 1
+
+
 def test_advice_says_whether_more_trials_will_help(one_api):
     study = one_api.study(algorithm="greedy")
     study.run(lambda x: (x - 3) ** 2, rounds=6)

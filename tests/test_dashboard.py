@@ -116,6 +116,8 @@ def test_brushing_sorting_filtering_and_downloading(page, visit, one_api):
     page.get_by_role("searchbox").fill("lost x < 0.5")
     wanted = [t for t in study.trials() if t["state"] == "failed" and t["params"]["x"] < 0.5]
     assert sorted(map(int, column(page, 1))) == [trial["number"] for trial in wanted]
+    page.get_by_role("searchbox").fill("nope<3")
+    expect(page.get_by_text("There is no column nope.")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 41

@@ -1,11 +1,13 @@
 """What a server does between calls: it expires leases, and keeps its caches in bounds."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from multiprocessing.process import BaseProcess
 
 from ..domain.errors import Unavailable
 from ..service import leases
@@ -18,7 +20,7 @@ log = logging.getLogger("leadline")
 @asynccontextmanager
 async def upkeep(context: Context, supervised: bool) -> AsyncIterator[None]:
     stopping = threading.Event()
-    parent = os.getppid() if supervised else None
+    parent = multiprocessing.parent_process() if supervised else None
     thread = threading.Thread(target=_tend, args=(context, stopping, parent), daemon=True)
     thread.start()
     yield
@@ -28,10 +30,10 @@ async def upkeep(context: Context, supervised: bool) -> AsyncIterator[None]:
     log.info("Stopped")
 
 
-def _tend(context: Context, stopping: threading.Event, parent: int | None) -> None:
+def _tend(context: Context, stopping: threading.Event, parent: BaseProcess | None) -> None:
     trouble = None
     while not stopping.wait(leases.TICK_SECONDS):
-        if parent not in (None, os.getppid()):  # killed, and an orphan would keep its port
+        if parent and not parent.is_alive():  # killed, and an orphan would keep its port
             os.kill(os.getpid(), signal.SIGTERM)
         try:
             context.caches.trim()

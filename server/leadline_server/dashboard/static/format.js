@@ -10,20 +10,30 @@ export function number(value, digits = 5) {
 export function setting(value, digits = 5) {
   if (value === undefined) return "";
   if (typeof value === "number") return number(value, digits);
-  return typeof value === "string" ? value : JSON.stringify(value);
+  // A string that could be mistaken for another kind of value keeps its quotes.
+  const plain = typeof value === "string" && !/^(|true|false|null|[-+.\d][\d.e+-]*|[[{].*)$/.test(value);
+  return plain ? value : JSON.stringify(value);
+}
+
+export const choiceLabels = (choices) => choices.map((choice) => setting(choice, 4));
+
+// Enough digits to tell the ends of a range apart.
+export function digitsFor([low, high]) {
+  const needed = 2 + Math.ceil(Math.log10(Math.max(Math.abs(low), Math.abs(high)) / Math.abs(high - low)));
+  return Number.isFinite(needed) ? Math.min(Math.max(needed, 4), 15) : 4;
 }
 
 export const count = (value) => value.toLocaleString("en");
-export const between = ([low, high]) => `${setting(low, 4)} to ${setting(high, 4)}`;
+export const between = (ends) => ends.map((end) => setting(end, digitsFor(ends))).join(" to ");
 
-export function duration(seconds) {
+export function duration(seconds, round = (amount) => Number(amount.toPrecision(2))) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= size) ?? [1, "s"];
-  return `${Number((seconds / size).toPrecision(2))} ${unit}`;
+  return `${round(seconds / size)} ${unit}`;
 }
 
 export function ago(time) {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
-  return seconds < 60 ? "just now" : `${duration(seconds)} ago`;
+  return seconds < 60 ? "just now" : `${duration(seconds, Math.floor)} ago`;
 }
 
 // As a shell reads them. `params` has its numbers as the server spelled them.

@@ -18,6 +18,7 @@ export class Store {
 
   get sign() { return this.study.direction === "minimize" ? 1 : -1; }
   get results() { return this.trials.filter((trial) => trial.state === "complete"); }
+  get range() { return this.results.reduce(([low, high], { value }) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]); }
 
   // The parameters, the most important first once that is known.
   get names() {
@@ -26,7 +27,9 @@ export class Store {
   }
 
   async #refresh() {
-    const study = await get(this.path), first = !this.study;
+    const first = !this.study;
+    const study = await get(this.path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    if (!study) return this.changed("missing");
     if (!first && study.id !== this.study.id) return location.reload();
     this.study = study;
     if (study.revision === this.#revision && !this.loading) return;

@@ -23,7 +23,7 @@ export const timelineChart = (store) => new Chart("When each worker ran its tria
         const [[x, y], [right]] = [0, 1].map((side) => coord([value(side), value(2)]));
         const height = Math.max(1, Math.min(22, 0.7 * size([0, 1])[1]));
         const shape = { x, y: y - height / 2, width: Math.max(1, right - x - 1), height };
-        return { type: "rect", shape, style: { fill: colours[trials[dataIndex].state] } };
+        return { type: "rect", shape, style: { fill: colours[trials[dataIndex].state], opacity: 0.65 } };
       },
     },
     tooltip({ dataIndex }) {
@@ -38,7 +38,7 @@ export const curvesChart = (store, curves) => new Chart("Learning curves", () =>
   const best = store.best?.observed?.trial;
   return {
     xAxis: axis({ name: "step", min: "dataMin", max: "dataMax", minInterval: 1, splitLine: { show: false } }),
-    yAxis: axis({ min, max }),
+    yAxis: axis({ min, max, axisLabel: { showMinLabel: false, showMaxLabel: false } }),
     series: curves().map(({ trial, state, steps, values }) => ({
       name: `Trial ${trial} (${state})`, type: "line", symbol: "circle", symbolSize: 3, z: trial === best ? 3 : 2,
       color: trial === best ? colour("best") : stateColour(state), itemStyle: { opacity: 0.4 },

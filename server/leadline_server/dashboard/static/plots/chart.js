@@ -1,7 +1,7 @@
 // What every plot shares: ECharts, the page's colours, axes and tooltips.
 
 import { el } from "../dom.js";
-import { number, setting } from "../format.js";
+import { choiceLabels, digitsFor, number } from "../format.js";
 import * as echarts from "../vendor/echarts.esm.min.js";
 
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -56,7 +56,7 @@ export class Chart {
   }
 }
 
-export function axis({ axisLabel, ...options } = {}) {
+export function axis({ axisLabel, digits = 4, ...options } = {}) {
   const line = { lineStyle: { color: colour("line") } };
   const numeric = options.type !== "category";
   return {
@@ -64,7 +64,7 @@ export function axis({ axisLabel, ...options } = {}) {
     axisLine: { ...line, onZero: false }, axisTick: { show: false }, splitLine: { ...line, show: numeric },
     axisLabel: {
       color: colour("muted"), hideOverlap: true,
-      ...(numeric ? { formatter: (value) => number(value, 4) } : { width: 90, overflow: "truncate" }),
+      ...(numeric ? { formatter: (value) => number(value, digits) } : { width: 90, overflow: "truncate" }),
       ...axisLabel,
     },
     ...options,
@@ -75,19 +75,20 @@ export function axis({ axisLabel, ...options } = {}) {
 export function parameterAxis(parameter, options = {}) {
   if (!parameter.choices) {
     const range = { type: parameter.log ? "log" : "value", min: parameter.low, max: parameter.high };
-    return [axis({ ...range, splitNumber: 3, ...options }), (value) => value];
+    return [axis({ ...range, splitNumber: 3, digits: digitsFor([parameter.low, parameter.high]), ...options }), (value) => value];
   }
   const levels = new Map(parameter.choices.map((choice, level) => [JSON.stringify(choice), level]));
-  const data = parameter.choices.map((choice) => setting(choice, 4));
-  return [axis({ type: "category", data, ...options }), (value) => levels.get(JSON.stringify(value))];
+  const data = choiceLabels(parameter.choices);
+  const axisLabel = data.length > 8 ? {} : { interval: 0, hideOverlap: false, width: Math.min(90, 200 / data.length) };
+  return [axis({ type: "category", data, axisLabel, ...options }), (value) => levels.get(JSON.stringify(value))];
 }
 
 // The range to show, leaving out values far to the bad side, such as diverged runs.
 export function robustRange(values, sign, log = false) {
   const sorted = Float64Array.from(values, (value) => sign * (log ? Math.log(value) : value)).sort();
   const at = (share) => sorted[Math.floor(share * (sorted.length - 1))];
-  const fence = at(0.8) + 4 * (at(0.8) - at(0)) || Infinity;
-  const worst = at(0.8) > at(0) ? sorted.findLast((value) => value <= fence) : at(1);
+  const reach = Math.min(5 * (at(0.8) - at(0)) || Infinity, 200 * (at(0.4) - at(0)) || Infinity);
+  const worst = sorted.findLast((value) => value <= at(0) + reach);
   return [sign * at(0), sign * worst].map((value) => (log ? Math.exp(value) : value)).sort((a, b) => a - b);
 }
 

@@ -1,7 +1,7 @@
 // Every result in turn, with the best so far; and several studies' best so far, overlaid.
 
-import { number, setting } from "../format.js";
-import { Chart, axis, clamp, colour, robustRange, thinned } from "./chart.js";
+import { digitsFor, number, setting } from "../format.js";
+import { Chart, axis, clamp, colour, robustRange, stateColour, thinned } from "./chart.js";
 
 const PALETTE = ["#3b8be0", "#e8871e", "#2fa772", "#d6508a", "#8b6fe0", "#1fb0c0", "#a5932a", "#8792a2"];
 const trialAxis = (options) => axis({ name: "trial", min: 0, minInterval: 1, splitLine: { show: false }, ...options });
@@ -25,18 +25,22 @@ export const historyChart = (store, log) => new Chart("Each trial's value, and t
   const shown = [...thinned(results, 5000), ...records];
   const dots = (name, trials, color, style) => ({
     name, type: "scatter", symbolSize: results.length > 500 ? 4 : 7, itemStyle: { color: colour(color), opacity: 0.65 },
-    data: trials.map((trial) => [trial.number, clamp(trial.value ?? worst, range)]), ...style,
+    data: trials.map((trial) => [trial.number, clamp(trial.value, range)]), ...style,
   });
   const steps = [...records, { ...records.at(-1), number: last }].map((trial) => [trial.number, clamp(trial.value, range)]);
   const series = [
     dots("result", shown.filter((trial) => !beyond(trial)), "accent", { large: true }),
     dots("off the scale", shown.filter(beyond), "muted", { symbol: "triangle", symbolRotate: sign > 0 ? 0 : 180 }),
-    dots("failed", thinned(store.trials.filter((trial) => trial.state === "failed"), 1000), "bad", { symbol: "diamond" }),
+    ...["failed", "pruned"].map((state) => {
+      const data = thinned(store.trials.filter((trial) => trial.state === state), 1000).map((trial) => [trial.number, 0]);
+      // They have no value, so they go on a hidden axis, as ticks along the bottom.
+      return { name: state, type: "scatter", yAxisIndex: 1, symbol: "rect", symbolSize: [2, 10], color: stateColour(state), data };
+    }),
     { name: "best so far", type: "line", step: "end", symbol: "none", color: colour("best"), data: records.length && !store.study.algorithm.paired ? steps : [] },
   ];
   return {
     grid: GRID, legend: legend(), xAxis: trialAxis({ max: Math.max(last, 1) }),
-    yAxis: axis({ type: log() ? "log" : "value", show: results.length > 0 }),
+    yAxis: [axis({ type: log() ? "log" : "value", show: results.length > 0, digits: digitsFor(range) }), { show: false, min: 0, max: 1 }],
     series: series.filter((each) => each.data.length),
     tooltip: ({ value }) => describe(store.trials[value[0]]),
   };

@@ -1,25 +1,33 @@
 // Parallel coordinates. Dragging along an axis brushes it.
 
-import { number } from "../format.js";
+import { digitsFor } from "../format.js";
 import { Chart, axis, clamp, colour, parameterAxis, robustRange, thinned } from "./chart.js";
 
 // For the value and each parameter: its axis, and a trial's place on it. Keys are the table's.
-export function dimensions(store) {
-  const found = new Map();
-  for (const name of store.names) {
-    const parameter = store.study.space[name], [options, place] = parameterAxis(parameter, { name });
-    let at = (trial) => place(trial.params[name]);
-    if (parameter.log) { // ECharts cannot brush a log axis
-      Object.assign(options, { type: "value", min: Math.log10(parameter.low), max: Math.log10(parameter.high) });
-      options.axisLabel.formatter = (power) => number(10 ** power, 2);
-      at = (trial) => (name in trial.params ? Math.log10(trial.params[name]) : undefined);
-    }
-    found.set(`params.${name}`, { options, at });
+// A trial that lacks a parameter, or lies outside an edited range, goes to a slot of its own.
+function dimension(name, parameter, anyOutside) {
+  const [options, place] = parameterAxis(parameter, { name, axisLabel: {} });
+  const scale = parameter.log ? Math.log10 : (value) => value; // ECharts cannot brush a log axis
+  const [low, high] = parameter.choices ? [0, parameter.choices.length - 1] : [parameter.low, parameter.high].map(scale);
+  const where = (trial) => (Object.hasOwn(trial.params, name) ? scale(place(trial.params[name])) : NaN);
+  const inside = (trial) => where(trial) >= low && where(trial) <= high, spare = anyOutside(inside);
+  const slot = parameter.choices ? high + 1 : low - (high - low || 1) / 8;
+  if (parameter.choices) options.data = spare ? [...options.data, "n/a"] : options.data;
+  else {
+    const label = options.axisLabel.formatter;
+    Object.assign(options, { type: "value", min: spare ? slot : low, max: high });
+    options.axisLabel.formatter = (at) => (at >= low - 1e-9 * (high - low) ? label(parameter.log ? Number((10 ** at).toPrecision(3)) : at) : at <= slot + 1e-6 * (high - low) ? "n/a" : "");
   }
+  return { options, at: (trial) => (inside(trial) ? where(trial) : slot) };
+}
+
+export function dimensions(store) {
+  const sample = thinned(store.trials, 2000), anyOutside = (inside) => !sample.every(inside);
+  const found = new Map(store.names.map((name) => [`params.${name}`, dimension(name, store.study.space[name], anyOutside)]));
   const values = store.results.map((trial) => trial.value);
   const range = values.length ? robustRange(values, store.sign) : [0, 1];
   const at = (trial) => (trial.value === null ? undefined : clamp(trial.value, range));
-  return found.set("value", { options: axis({ name: "value", min: range[0], max: range[1], splitNumber: 4 }), at, range });
+  return found.set("value", { options: axis({ name: "result", digits: digitsFor(range), min: range[0], max: range[1], splitNumber: 4 }), at, range });
 }
 
 // `brushes` maps a dimension's key to its intervals.
@@ -36,7 +44,7 @@ export function parallelChart(store, brushes, brushed) {
     return {
       parallel: { left: 34, right: 56, top: 34, bottom: 12 },
       parallelAxis: keys.map((key, dim) => ({
-        ...all.get(key).options, dim, id: key, nameLocation: "end", nameGap: 16, nameTruncate: { maxWidth: dim && width >= 500 ? 96 : 68 }, splitLine: { show: false },
+        ...all.get(key).options, dim, id: key, nameLocation: "end", nameGap: 16, nameTruncate: { maxWidth: dim && width >= 500 ? 84 : 68 }, splitLine: { show: false },
         axisLine: { lineStyle: { color: colour("muted") } }, areaSelectStyle: { width: 22 }, realtime: false,
         axisLabel: { ...all.get(key).options.axisLabel, width: 60, overflow: "truncate", color: colour("text"), textBorderColor: colour("card"), textBorderWidth: 3 },
       })),
@@ -59,6 +67,8 @@ export function parallelChart(store, brushes, brushed) {
       keys.forEach((key, parallelAxisIndex) => {
         if (brushes[key]) echart.dispatchAction({ type: "axisAreaSelect", parallelAxisIndex, intervals: brushes[key] });
       });
+      // The action stores the brush, but only a further update paints it.
+      if (Object.keys(brushes).length) echart.setOption({});
       restoring = false;
     },
   });

@@ -1,10 +1,10 @@
 // What the fitted network says about parameters, and where a convex study has moved them.
 
-import { between, number, setting } from "../format.js";
+import { between, digitsFor, number, setting } from "../format.js";
 import { Chart, axis, colour, parameterAxis } from "./chart.js";
 
 export const importanceChart = (store, names) => new Chart("How much each parameter matters", () => ({
-  xAxis: axis({ min: 0, splitNumber: 4, axisLabel: { formatter: (share) => `${Math.round(100 * share)}%` } }),
+  xAxis: axis({ min: 0, max: 1, splitNumber: 4, axisLabel: { formatter: (share) => `${Math.round(100 * share)}%` } }),
   yAxis: axis({ type: "category", inverse: true, data: names(), axisLabel: { width: 110, interval: 0, hideOverlap: false } }),
   series: { type: "bar", barMaxWidth: 20, color: colour("accent"), data: names().map((name) => store.analysis.importances[name]) },
   tooltip: ({ name, value }) => `${name}\n${(100 * value).toFixed(1)}%`,
@@ -31,8 +31,13 @@ export const effectChart = (store, name) => new Chart(`The effect of ${name}`, (
       silent: true, symbol: "none", label: { show: false }, precision: -1, lineStyle: { color: colour("best") }, data: [{ xAxis: chosen }],
     },
   };
+  // One scale for all, so that a slight effect looks slight.
+  const all = Object.values(store.analysis.effects).flatMap((effect) => effect.values);
+  const [least, most] = [Math.min(...all), Math.max(...all)], pad = (most - least) / 10;
+  const ends = { min: least - pad, max: most + pad, axisLabel: { showMinLabel: false, showMaxLabel: false } };
+  band.clip = true;
   return {
-    xAxis, yAxis: axis({ splitNumber: 3 }), series: [band, line],
+    xAxis, yAxis: axis({ splitNumber: 3, digits: digitsFor([least, most]), ...ends }), series: [band, line],
     tooltip: ({ dataIndex: i }) => `${name} = ${setting(settings[i])}\n${number(values[i])} (${between([low[i], high[i]])})`,
   };
 });
@@ -47,7 +52,7 @@ export const mapChart = (store, current) => new Chart("The expected value over t
     xAxis: axis({ type: "category", name: xName, data: labels(x) }),
     yAxis: axis({ type: "category", name: yName, data: labels(y), axisLabel: { interval: Math.floor(y.length / 9) } }),
     visualMap: {
-      min: sorted[0] ?? 0, max: sorted.at(-1) ?? 1, text: [number(sorted.at(-1), 3), number(sorted[0], 3)], hoverLink: false,
+      min: sorted[0] ?? 0, max: sorted.at(-1) ?? 1, text: [sorted.at(-1), sorted[0]].map((end) => number(end, digitsFor([sorted[0], sorted.at(-1)]))), hoverLink: false,
       inRange: { color: store.sign > 0 ? shades : shades.toReversed() }, textStyle: { color: colour("muted") },
       orient: "horizontal", top: 0, left: "center", itemWidth: 10,
     },

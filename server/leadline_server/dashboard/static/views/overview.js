@@ -1,7 +1,7 @@
 // The answer, advice, and the history.
 
 import { address, card, checkbox, el, fill, note, table } from "../dom.js";
-import { between, flags, number, setting } from "../format.js";
+import { between, digitsFor, flags, number, setting } from "../format.js";
 import { historyChart } from "../plots/history.js";
 import { pathChart } from "../plots/parameters.js";
 import { tiles } from "./parameters.js";
@@ -22,7 +22,7 @@ function copyButton(label, text) {
 
 function whyTheyDiffer({ recommended, observed, noise }) {
   if (!observed) return "Values are differences from the baseline, or else from a typical point.";
-  const lucky = noise ? `One result is off by about ${number(noise, 2)}, so the best observed is partly luck.` : "";
+  const lucky = noise ? `One result is off by about ${number(noise, 2)}, so the best observed may be partly luck.` : "";
   if (recommended.trial === observed.trial) return `The best observed trial is also the one recommended. ${lucky}`;
   const source = recommended.trial === null ? "has not been tried itself" : `is trial ${recommended.trial}`;
   return `${lucky} The recommendation weighs all the results, and ${source}.`;
@@ -32,6 +32,7 @@ function answer(store) {
   if (!store.best) return note("Working out the answer…");
   const { recommended, observed, summary } = store.best;
   if (!recommended) return el("p", summary);
+  const digits = digitsFor(recommended.interval?.[0] < recommended.interval?.[1] ? recommended.interval : store.range);
   const ranges = recommended.param_intervals;
   const names = Object.keys(store.study.space).filter((name) => name in recommended.params || name in (observed?.params ?? {}));
   const heading = ["Parameter", "Recommended", ranges && "90% interval", observed && `Best observed (trial ${observed.trial})`];
@@ -40,9 +41,9 @@ function answer(store) {
   ].filter(Boolean));
   return [
     el("div.row",
-      el("span.figure", number(recommended.value, 4)),
+      el("span.figure", number(recommended.value, digits)),
       el("span.grow", "expected", recommended.interval && ` (90% interval ${between(recommended.interval)})`),
-      observed && el("span.muted", `best observed ${number(observed.value, 4)}`)),
+      observed && el("span.muted", `best observed ${number(observed.value, digits)}`)),
     el("p", summary),
     el("div.scroll.short", { tabindex: 0 }, table(".settings", heading.filter(Boolean), rows)),
     note(whyTheyDiffer(store.best)),

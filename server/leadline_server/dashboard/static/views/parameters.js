@@ -38,7 +38,7 @@ export function parameters(store) {
   const map = mapChart(store, () => grid), pickers = el("div.row"), trouble = note();
   const mapCard = card(null, el("div.row", el("h2", "Two parameters"), pickers), trouble, map.node);
   const top = el("div.split", mapCard, card("Importance", note("The share of the variation over the whole space that each one drives."), importances.node));
-  const waiting = card(null);
+  const waiting = card(null), doubt = card(null, el("p.error", "No setting stands out from the noise yet, so these plots may show nothing but chance."));
 
   async function drawMap() {
     const names = fitted(), ticket = ++asked;
@@ -59,11 +59,12 @@ export function parameters(store) {
   }
 
   return {
-    nodes: [waiting, top, effects.node],
+    nodes: [waiting, doubt, top, effects.node],
     update(what) {
       if (what !== "analysis" && what !== "all") return;
       const names = fitted();
       [waiting.hidden, top.hidden, mapCard.hidden] = [names.length > 0, !names.length, names.length < 2];
+      doubt.hidden = !names.length || store.best.gain?.evident !== false || store.best.gain.over === "baseline";
       const why = store.study.algorithm.paired ? "A paired study's results are differences, so it has no such plots." : "These plots need at least five results that differ.";
       fill(waiting, note(store.analysis ? why : "Fitting the network…"));
       importances.draw();

@@ -13,7 +13,7 @@ study = leadline.Client().study("first", space, budget=30)
 study.optimize(lambda trial: (trial.params["x"] - 2) ** 2)`;
 
 export function progress({ budget, spent, counts }) {
-  if (!budget) return `${count(counts.complete + counts.pruned)} trials`;
+  if (!budget) return `${count(counts.complete + counts.pruned)} finished`;
   return [el("progress", { value: spent, max: budget, "aria-label": "Budget used" }), ` ${count(spent)} / ${count(budget)}`];
 }
 

@@ -1,6 +1,6 @@
 // One study: its heading, and the view that the address names.
 
-import { address, badge, el, fill, note } from "../dom.js";
+import { address, badge, card, el, fill, note } from "../dom.js";
 import { count } from "../format.js";
 import { Store } from "../store.js";
 import { activity } from "./activity.js";
@@ -19,6 +19,8 @@ export function showStudy(main, name) {
   let view;
 
   const store = new Store(name, (what) => {
+    if (what === "missing") return fill(main, el("div.narrow", card(`There is no study ${name}`, el("a", { href: "./" }, "See all studies"))));
+    if (!heading.isConnected) fill(main, heading, tabs, body);
     drawHeading();
     if (view) view.update(what);
     else open();

@@ -6,12 +6,13 @@ import { count, duration, number, setting } from "../format.js";
 import { dimensions, parallelChart } from "../plots/parallel.js";
 
 const PAGE = 50;
-const COMPARISONS = { "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b, "=": (a, b) => a === b };
+const OWN_LABELS = ["trial", "state", "value", "time", "worker"];
+const ORDERS = { "<": (a, b) => a < b, "<=": (a, b) => a <= b, ">": (a, b) => a > b, ">=": (a, b) => a >= b };
 
 function columnsOf(store) {
   const metrics = new Set();
   store.trials.forEach((trial) => Object.keys(trial.metrics).forEach((name) => metrics.add(name)));
-  const within = (group) => (name) => ({ key: `${group}.${name}`, label: name, of: (trial) => trial[group][name] });
+  const within = (group) => (name) => ({ key: `${group}.${name}`, label: OWN_LABELS.includes(name) ? `${group}.${name}` : name, of: (trial) => trial[group][name] });
   const own = (key, label, show) => ({ key, label, show, of: (trial) => trial[key] ?? undefined });
   return [
     own("number", "trial"), own("state", "state", badge), own("value", "value", number),
@@ -28,15 +29,17 @@ function why({ reason, failure }) {
 }
 
 // "lr < 0.01" compares a column; any other word is looked for in a trial's text.
+// Gives a test for each term, or a complaint about it.
 function tests(query, columns) {
-  return query.replace(/\s*([<>]=?|=)\s*/g, "$1").split(/[\s,]+/).filter(Boolean).map((term) => {
-    const [, label, sign, wanted] = term.match(/^(.+?)([<>]=?|=)(.+)$/) ?? [];
-    const column = columns.findLast((column) => column.label === label);
-    if (!column) return (trial) => columns.some(({ of }) => typeof of(trial) === "string" && of(trial).toLowerCase().includes(term.toLowerCase()));
-    return (trial) => {
-      const value = column.of(trial);
-      return typeof value === "number" ? COMPARISONS[sign](value, Number(wanted)) : sign === "=" && setting(value) === wanted;
-    };
+  return query.replace(/\s*([<>!=]=|[<>=])\s*/g, "$1").split(/[\s,]+/).filter(Boolean).map((term) => {
+    const [, label, sign, wanted] = term.match(/^(.+?)([<>!=]=|[<>=])(.+)$/) ?? [];
+    if (!sign) return (trial) => columns.some(({ of }) => typeof of(trial) === "string" && of(trial).toLowerCase().includes(term.toLowerCase()));
+    const column = columns.find((column) => column.label === label);
+    if (!column) return `There is no column ${label}.`;
+    if (ORDERS[sign] && Number.isNaN(Number(wanted))) return `${wanted} is not a number.`;
+    if (ORDERS[sign]) return (trial) => typeof column.of(trial) === "number" && ORDERS[sign](column.of(trial), Number(wanted));
+    const equal = (value) => value === Number(wanted) || [value, setting(value)].some((text) => String(text).toLowerCase() === wanted.toLowerCase());
+    return (trial) => equal(column.of(trial)) !== (sign === "!=");
   });
 }
 
@@ -76,6 +79,7 @@ export function trials(store) {
   } }, "Clear brushes");
   const plot = card(null, el("div.row", el("h2", "Parallel coordinates"), note("Drag along an axis to filter the table."), clear), parallel.node);
   const filter = el("input", { type: "search", "aria-label": "Filter", placeholder: "Filter, as in: adam value<0.3", value: address.get("filter"), oninput: () => change({ filter: filter.value }) });
+  const complaint = el("span.error", { role: "status" });
   let page = 0, pressed = false;
   const turn = (label, by) => el("button", { onclick: () => change({ page: page + by }) }, label);
   const list = el("div.scroll", { tabindex: 0 }), total = el("span.muted.grow", { role: "status" }), previous = turn("Previous", -1), next = turn("Next", 1);
@@ -85,7 +89,9 @@ export function trials(store) {
   };
 
   function drawTable() {
-    const columns = columnsOf(store), checks = tests(filter.value, columns);
+    const columns = columnsOf(store), terms = tests(filter.value, columns);
+    const checks = terms.filter((term) => typeof term !== "string");
+    complaint.textContent = terms.filter((term) => typeof term === "string").join(" ");
     for (const [key, { at }] of Object.keys(brushes).length ? dimensions(store) : []) {
       if (brushes[key]) checks.push((trial) => brushes[key].some(([low, high]) => at(trial) >= low && at(trial) <= high));
     }
@@ -105,7 +111,7 @@ export function trials(store) {
   }
 
   return {
-    nodes: [plot, card(null, el("div.row", filter, el("button", { onclick: () => download(store) }, "Download CSV")), list, el("div.row", total, previous, next))],
+    nodes: [plot, card(null, el("div.row", filter, complaint, el("button", { onclick: () => download(store) }, "Download CSV")), list, el("div.row", total, previous, next))],
     update(what) {
       if (what === "best") return;
       plot.hidden = !store.study.counts.complete;
