@@ -1,5 +1,6 @@
 """Whether `best` tells the truth: its intervals, its verdict on pure noise, and failing regions."""
 
+import sys
 import uuid
 from collections.abc import Callable
 from itertools import product
@@ -98,7 +99,7 @@ def grouped(function: Callable, groups: dict[tuple, list[tuple]]) -> dict[tuple,
     return {group: np.array([next(results) for _ in jobs], float) for group, jobs in groups.items()}
 
 
-def main() -> None:
+def show_intervals() -> None:
     groups = {
         (kind, level): list(product(FUNCTIONS, [kind], [level], BUDGETS, range(SEEDS)))
         for kind, level in product(NOISES, LEVELS)
@@ -119,11 +120,15 @@ def main() -> None:
     heading = ["noise", "level", "studies", "value covered", "width ÷ one result's"]
     print_table([*heading, "gain covered", "noise ÷ truth"], rows)
 
+
+def show_pure_noise() -> None:
     groups = {(kind,): list(product([kind], BUDGETS, range(25))) for kind in NOISES}
     rows = [[*group, len(r), *r.mean(axis=0)] for group, r in grouped(pure_noise, groups).items()]
     print_table(["pure noise", "studies", "claims a gain", "value covered"], rows)
 
-    groups = {(region,): list(product([region], range(6))) for region in REGIONS}
+
+def show_failures() -> None:
+    groups = {(region,): list(product([region], range(10, 16))) for region in REGIONS}
     rows = [
         [*g, r[:, 0].mean(), r[:, 0].max(), r[:, 1].mean()]
         for g, r in grouped(failing, groups).items()
@@ -131,6 +136,12 @@ def main() -> None:
     print_table(
         ["failing half", "later trials that fail", "in the worst seed", "regret ÷ random's"], rows
     )
+
+
+def main() -> None:
+    parts = {"intervals": show_intervals, "noise": show_pure_noise, "failures": show_failures}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

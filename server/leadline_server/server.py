@@ -1,5 +1,6 @@
 """Runs the service: as one or more processes of its own, or on a thread of another."""
 
+import gc
 import logging
 import os
 import socket
@@ -66,6 +67,8 @@ class Server:
             ssl_keyfile=settings.tls_key,
             log_config=None,
             access_log=False,
+            proxy_headers=False,
+            server_header=False,
             lifespan="on",
             ws="none",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
@@ -101,6 +104,7 @@ def _application(settings: Settings) -> FastAPI:
         torch.set_num_threads(1)
         threadpool_limits(1)
         sys.setswitchinterval(0.001)  # so that a long fit lets quick calls through
+        gc.freeze()  # or each full collection would walk all of torch
     context = Context(Database(settings.db), digest(settings.token), Caches(settings.device))
     return create_app(context, settings.token if settings.provable else None, settings.workers > 1)
 

@@ -32,6 +32,7 @@ class Encoding:
         self.levels = np.array([p.levels or np.inf for p in self.parameters], dtype=float)
         self.discrete = np.isfinite(self.levels)
         self._log = np.array([getattr(p, "log", False) for p in self.parameters])
+        self._any_log, self._any_discrete = bool(self._log.any()), bool(self.discrete.any())
         self._low, self._high, self.step = np.array([_extent(p) for p in self.parameters]).T
         pad = np.where(self.discrete, self.step / 2, 0)
         first = np.where(self._log, np.maximum(self._low - pad, self._low / 2), self._low - pad)
@@ -54,17 +55,21 @@ class Encoding:
         return self.unit(np.array(numbers, dtype=float).T)
 
     def decode(self, point: Array) -> Params:
-        numbers = np.clip(self.numbers(point), self._low, self._high)
-        numbers = np.where(point <= 0, self._low, np.where(point >= 1, self._high, numbers))
-        return {
-            name: parameter.value_at(min(int(level), levels - 1))
-            if (levels := parameter.levels)
-            else float(number)
-            for (name, parameter), number, level in zip(
-                self.space.root.items(), numbers, self.level(point), strict=True
-            )
-            if not math.isnan(number)
-        }
+        params, numbers = {}, self.numbers(point).tolist()
+        levels = self.level(point).tolist() if self._any_discrete else numbers
+        for column, coordinate in enumerate(point.tolist()):
+            name, parameter = self.names[column], self.parameters[column]
+            if math.isnan(coordinate):
+                continue
+            if isinstance(parameter, ChoiceParameter) or parameter.levels:
+                params[name] = parameter.value_at(
+                    min(int(levels[column]), (parameter.levels or 1) - 1)
+                )
+            elif 0 < coordinate < 1:
+                params[name] = min(max(numbers[column], parameter.low), parameter.high)
+            else:  # exactly, which a logarithm's round trip is not
+                params[name] = parameter.low if coordinate <= 0 else parameter.high
+        return params
 
     def values_along(self, column: int, coordinates: Array) -> list[Any]:
         points = np.full((len(coordinates), self.size), np.nan)
@@ -82,7 +87,7 @@ class Encoding:
     def snap(self, points: Array) -> Array:
         """The nearest points of the space, with inactive parameters blanked."""
         points = points.clip(0, 1)
-        if not self.discrete.any():
+        if not self._any_discrete:
             return points
         levels = self.level(points)
         for column in self.conditions:
@@ -135,6 +140,8 @@ class Encoding:
         return active
 
     def _scaled(self, numbers: Array) -> Array:
+        if not self._any_log:
+            return numbers
         positive = np.maximum(numbers, 5e-324)
         return np.asarray(np.log(positive, out=np.array(numbers), where=self._log))
 
@@ -144,7 +151,7 @@ class Encoding:
 
     def numbers(self, points: Array) -> Array:
         scaled = self.origin + points * self.span
-        return np.asarray(np.exp(scaled, out=scaled, where=self._log))
+        return np.exp(scaled, out=scaled, where=self._log) if self._any_log else scaled
 
 
 def identities(points: Array) -> list[int]:

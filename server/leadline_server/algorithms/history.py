@@ -55,9 +55,12 @@ class History:
     `inside` if the space, which may have been edited, still holds its point.
     """
 
-    def __init__(self, encoding: Encoding, sign: float = 1.0, noise_free: bool = False) -> None:
+    def __init__(
+        self, encoding: Encoding, sign: float = 1.0, noise_free: bool = False, edited: bool = False
+    ) -> None:
         self.encoding = encoding
         self.sign = sign
+        self._edited = edited
         shared = [("number", int), ("point", float, (encoding.size,)), ("value", float)]
         self.results = Rows([*shared, ("sem", float), ("inside", bool), ("identity", int)])
         self.ended = Rows([*shared, ("failed", bool)])
@@ -126,6 +129,6 @@ class History:
             point=points[kept],
             value=self.sign * values[kept],
             sem=np.array([record.sem for record in records], float)[kept],
-            inside=self.encoding.contains(points[kept]),
+            inside=self.encoding.contains(points[kept]) if self._edited else np.array(True),
             identity=keys[kept],
         )

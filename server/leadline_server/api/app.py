@@ -20,6 +20,7 @@ def create_app(context: Context, provable_token: str | None, supervised: bool) -
         title="Leadline",
         version=__version__,
         lifespan=lambda _: upkeep(context, supervised),
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,
@@ -28,9 +29,9 @@ def create_app(context: Context, provable_token: str | None, supervised: bool) -
     app.state.lines, app.state.calls_in_hand = Lines(context), 0
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=1)
     problems.install(app)
-    for module in (routes, analysis_routes, access_routes, operation_routes):
-        app.include_router(module.router)
-    app.include_router(operation_routes.public)
+    modules = (routes, analysis_routes, access_routes, operation_routes)
+    for router in (*(module.router for module in modules), operation_routes.public):
+        app.router.routes += router.routes  # include_router would add a layer to every call
     dashboard.install(app)
     plain_openapi = app.openapi
     app.openapi = lambda: app.openapi_schema or _completed(plain_openapi())  # type: ignore[method-assign]

@@ -1,23 +1,24 @@
 """What routes share: ways to run a use case on a thread, so that no study holds up another."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..domain import limits
-from ..domain.trial import Ask, Suggestions
-from ..service import suggest
+from ..domain.errors import Refusal
 from ..service.context import Context, StudyRef
 
 P = ParamSpec("P")
 T = TypeVar("T")
-THREADS = 32  # for suggestions, and as many for analyses; quick calls have their own
-MOST_SHARING = 64  # trials from one fit, unless a single ask is for more
+Item = TypeVar("Item")
+THREADS = 32  # in each of the three pools
+MOST_SHARING = 64  # trials in one fit or one transaction, unless a single call has more
 
 
 class StrictQuery(BaseModel):
@@ -37,7 +38,11 @@ def ref(request: Request, name: str) -> StudyRef:
 async def run(
     request: Request, use_case: Callable[Concatenate[Context, P], T], *args: P.args, **kw: P.kwargs
 ) -> T:
-    return await to_thread.run_sync(lambda: use_case(request.app.state.context, *args, **kw))
+    """For a call that fits no model."""
+    context, pool = request.app.state.context, lines(request).quick
+    return await asyncio.get_running_loop().run_in_executor(
+        pool, lambda: use_case(context, *args, **kw)
+    )
 
 
 class Line(asyncio.Lock):
@@ -45,48 +50,57 @@ class Line(asyncio.Lock):
 
     def __init__(self) -> None:
         super().__init__()
-        self.asks: list[tuple[Ask, asyncio.Future[Suggestions]]] = []
+        self.waiting: list[tuple[Any, int, asyncio.Future[Any]]] = []  # with each item's size
 
-    def next_batch(self) -> list[tuple[Ask, asyncio.Future[Suggestions]]]:
-        size, total = 1, self.asks[0][0].count
-        while size < len(self.asks) and (total := total + self.asks[size][0].count) <= MOST_SHARING:
-            size += 1
-        batch, self.asks = self.asks[:size], self.asks[size:]
-        return batch
+    def next_batch(self) -> tuple[list[Any], list[asyncio.Future[Any]]]:
+        totals = accumulate(size for _, size, _ in self.waiting[:MOST_SHARING])
+        count = max(1, sum(total <= MOST_SHARING for total in totals))
+        batch, self.waiting = self.waiting[:count], self.waiting[count:]
+        return [item for item, _, _ in batch], [future for _, _, future in batch]
 
 
 class Lines:
-    """For calls that may fit a model. Each study has at most one thread for each kind."""
+    """A study takes at most one thread for each kind of work, and fits have pools of their own."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._lines: WeakValueDictionary[object, Line] = WeakValueDictionary()
-        self._suggesting, self._analysing = CapacityLimiter(THREADS), CapacityLimiter(THREADS)
+        self.quick, self.suggesting, self.analysing = (
+            ThreadPoolExecutor(THREADS) for _ in range(3)
+        )
 
     async def analyse(self, use_case: Callable[..., T], study: StudyRef, *args: object) -> T:
         async with self._lines.setdefault(study.name, Line()):
-            return await to_thread.run_sync(
-                use_case, self._context, study, *args, limiter=self._analysing
-            )
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self.analysing, use_case, self._context, study, *args)
 
-    async def suggest(self, study: StudyRef, ask: Ask) -> Suggestions:
-        """Whoever's turn it is serves those behind too, from the same fit."""
-        line = self._lines.setdefault(study, Line())
-        mine: asyncio.Future[Suggestions] = asyncio.Future()
-        line.asks.append((ask, mine))
+    async def together(
+        self,
+        pool: ThreadPoolExecutor,
+        use_case: Callable[[Context, StudyRef, list[Item]], Sequence[T | Refusal]],
+        study: StudyRef,
+        item: Item,
+        size: int = 1,
+    ) -> T:
+        """Whoever's turn it is serves those behind too, with the same fit and the same commit."""
+        line, loop = self._lines.setdefault((use_case, study), Line()), asyncio.get_running_loop()
+        mine: asyncio.Future[T | Exception] = loop.create_future()
+        line.waiting.append((item, size, mine))
         async with line:
             while not mine.done():
-                asks, futures = zip(*line.next_batch(), strict=True)
+                items, futures = line.next_batch()
+                answers: Sequence[T | Exception]
                 try:
-                    answers = await to_thread.run_sync(
-                        suggest.suggest, self._context, study, list(asks), limiter=self._suggesting
+                    answers = await loop.run_in_executor(
+                        pool, use_case, self._context, study, items
                     )
-                    for future, answer in zip(futures, answers, strict=True):
-                        future.set_result(answer)
                 except Exception as error:
-                    for future in futures:
-                        future.set_exception(error)
-        return mine.result()
+                    answers = [error] * len(items)
+                for future, answer in zip(futures, answers, strict=True):
+                    future.set_result(answer)
+        if isinstance(answer := mine.result(), Exception):
+            raise answer
+        return answer
 
 
 def lines(request: Request) -> Lines:

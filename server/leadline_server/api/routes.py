@@ -18,7 +18,7 @@ from ..domain.trial import (
     TrialPage,
     Trials,
 )
-from ..service import best, leases, report, studies, trials
+from ..service import best, leases, report, studies, suggest, trials
 from .calls import PageQuery, StrictQuery, lines, ref, run
 from .guard import guarded_router, needs
 
@@ -33,6 +33,21 @@ class StudyQuery(StrictQuery):
 
 class TrialQuery(PageQuery):
     steps: bool = False
+
+
+# Routes are tried in order, so the busiest come first.
+@router.post("/studies/{name}/suggest", openapi_extra=WORKER)
+async def suggest_trials(request: Request, name: str, ask: Ask | None = None) -> Suggestions:
+    """Hand out trials. With none, `status` says whether to ask again."""
+    ask, line = ask or Ask(), lines(request)
+    return await line.together(line.suggesting, suggest.suggest, ref(request, name), ask, ask.count)
+
+
+@router.post("/studies/{name}/trials/{number}/report", openapi_extra=WORKER)
+async def report_trial(request: Request, name: str, number: int, said: Report) -> Receipt:
+    """Report a trial's result or, with `step`, its progress."""
+    line = lines(request)
+    return await line.together(line.quick, report.report, ref(request, name), (number, said))
 
 
 @router.post("/studies", status_code=201, responses={200: {"model": Study}}, openapi_extra=WORKER)
@@ -64,18 +79,6 @@ async def edit_study(request: Request, name: str, edit: StudyEdit) -> Study:
 @router.delete("/studies/{name}", status_code=204)
 async def delete_study(request: Request, name: str) -> None:
     await run(request, studies.delete, ref(request, name))
-
-
-@router.post("/studies/{name}/suggest", openapi_extra=WORKER)
-async def suggest_trials(request: Request, name: str, ask: Ask | None = None) -> Suggestions:
-    """Hand out trials. With none, `status` says whether to ask again."""
-    return await lines(request).suggest(ref(request, name), ask or Ask())
-
-
-@router.post("/studies/{name}/trials/{number}/report", openapi_extra=WORKER)
-async def report_trial(request: Request, name: str, number: int, said: Report) -> Receipt:
-    """Report a trial's result or, with `step`, its progress."""
-    return await run(request, report.report, ref(request, name), number, said)
 
 
 @router.post("/studies/{name}/trials/{number}/heartbeat", openapi_extra=WORKER)

@@ -42,7 +42,9 @@ class StudyCache:
 
     def _start_over(self) -> None:
         self._revision = 0
-        self.history = History(self.encoding, self.definition.sign, self.definition.noise_free)
+        self.history = History(
+            self.encoding, self.definition.sign, self.definition.noise_free, self.edition > 0
+        )
         self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
 
     def snapshot(self, db: Connection, study: Progress) -> History:

@@ -1,6 +1,6 @@
 """Takes a worker's result, or its progress. Any report can be repeated safely."""
 
-from ..domain.errors import Conflict, Invalid
+from ..domain.errors import Conflict, Invalid, Refusal
 from ..domain.trial import Receipt, Report
 from ..storage import trials
 from ..storage.trials import TrialRow
@@ -9,15 +9,29 @@ from .context import Context, StudyRef
 from .trials import find_trial
 
 
-def report(context: Context, ref: StudyRef, number: int, said: Report) -> Receipt:
+def report(
+    context: Context, ref: StudyRef, reports: list[tuple[int, Report]]
+) -> list[Receipt | Refusal]:
+    """In one transaction. A report is refused before it writes anything, so the others stand."""
+    answers: list[Receipt | Refusal] = []
     with context.changing(ref) as change:
-        trial = attempted(change, number, said.attempt)
-        if said.step is None:
-            return Receipt(state=_finish(change, trial, said)["state"], stop=True)
-        last = context.caches.get(change.db, change.study).definition.max_steps
-        if last is not None and said.step > last:
-            raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
-        return receipt(_progress(change, trial, said, said.step))
+        for number, said in reports:
+            try:
+                answers.append(
+                    _take(context, change, attempted(change, number, said.attempt), said)
+                )
+            except Refusal as refusal:
+                answers.append(refusal)
+    return answers
+
+
+def _take(context: Context, change: Change, trial: TrialRow, said: Report) -> Receipt:
+    if said.step is None:
+        return Receipt(state=_finish(change, trial, said)["state"], stop=True)
+    last = context.caches.get(change.db, change.study).definition.max_steps
+    if last is not None and said.step > last:
+        raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
+    return receipt(_progress(change, trial, said, said.step))
 
 
 def attempted(change: Change, number: int, attempt: int) -> TrialRow:

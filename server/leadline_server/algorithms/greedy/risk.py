@@ -9,6 +9,8 @@ from .fit import Data
 from .surrogate import Surrogate
 
 RECENT = 20  # trials
+MOSTLY_CHANCE = 0.7  # the share of the losses' variance that settings do not explain
+BLUR = 0.15  # as noise: fitted exactly, an edge would look safe right up to it
 BOLDEST = 0.3  # the chance of loss that is allowed while none of those was lost
 WARINESS = 0.05  # each such share of them that was lost divides it by e
 
@@ -20,7 +22,7 @@ class Risk:
         if len(history.ended) == len(history.results):
             return
         lost = np.isnan(history.ended["value"]).astype(float)
-        data = Data(history.ended["point"], lost, np.full(len(lost), np.nan))
+        data = Data(history.ended["point"], lost, np.full(len(lost), BLUR))
         self._fit = fit = surrogate.fit(data, history.memo.get("risk"), rng)
         self.memo = fit.memo
         self._halfway = float(fit.warp(fit.gaps.of(np.array([0.5])))[0])
@@ -28,7 +30,9 @@ class Risk:
         # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
         anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
         recently_lost = lost[-RECENT:].mean()
-        self._allowance = 1.5 * anywhere + BOLDEST * np.exp(-recently_lost / WARINESS)
+        self._allowance = 1.5 * anywhere * min(
+            1, self._noise / MOSTLY_CHANCE
+        ) ** 2 + BOLDEST * np.exp(-recently_lost / WARINESS)
 
     def chance(self, points: Array) -> Array:
         if self._fit is None:
