@@ -31,9 +31,10 @@ while :; do
     done) break ;;
     waiting) sleep 1; continue ;;
   esac
-  number=$(field number) x=$(field x)
+  number=$(field number) attempt=$(field attempt) x=$(field x)
   value=$(LC_ALL=C awk -v x="$x" 'BEGIN { printf "%.10g", (x - 2) ^ 2 }')
-  answer=$(call "/$name/trials/$number/report" -d "{\"value\": $value}") || fail
+  answer=$(call "/$name/trials/$number/report" -d "{\"value\": $value, \"attempt\": $attempt}") ||
+    fail
   echo "trial $number: x = $x gives $value"
 done
 

@@ -151,7 +151,7 @@ def test_a_live_server_is_backed_up_and_restored_into_either_database(
         assert "exists already" in command("backup", backup, "--db", source).stderr
         assert "has studies" in command("restore", backup, "--db", source).stderr
     for target in (postgres.new_database(), tmp_path / "new.db"):
-        assert command("restore", backup, "--db", target).returncode == 0
+        assert command("restore", backup, "--db", target, "--keep-ids").returncode == 0
         with leadline.local(target) as client:
             restored = leadline.Client(client.url, token).study(study.name)
             assert (restored.info(), restored.trials(steps=True)) == before
@@ -167,6 +167,7 @@ def test_the_oldest_schema_is_backed_up_as_it_is_and_restores_whole(postgres, tm
     then = json.loads(FROZEN[0].with_suffix(".json").read_text())[0]
     with leadline.local(target) as client:
         assert holds(client.study(then["study"]["name"]).trials(steps=True), then["trials"])
+        assert client.study(then["study"]["name"]).id != then["study"]["id"]
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database"])

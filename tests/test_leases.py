@@ -103,6 +103,34 @@ def test_handing_back_costs_no_attempt_and_a_key_gets_its_trial_again(study):
         assert beat(study, attempt)["state"] == "queued"
 
 
+def test_a_key_whose_trial_another_worker_took_keeps_its_own_attempt(study):
+    study.ask(key="a")
+    beat(study, 1, "release")
+    study.call("PATCH", body={"paused": True})
+    assert study.suggest(key="a")["trials"] == []
+    study.call("PATCH", body={"paused": False})
+    assert [study.ask(key=key)["attempt"] for key in "baba"] == [2, 1, 2, 1]
+
+
+def test_a_trial_that_comes_back_outside_an_edited_space_is_not_run_again(study):
+    study.ask()
+    study.call("PATCH", body={"space": {"x": {"type": "float", "low": 50, "high": 60}}})
+    assert beat(study, 1, "release")["state"] == "void"
+    assert study.ask()["params"]["x"] >= 50
+
+
+def test_a_silent_rank_or_another_handle_spoils_no_result(one_client):
+    study = one_client.study(unique_name(), X)
+    with study.ask(key="job") as reporting:
+        with study.ask(key="job"):
+            pass
+        reporting.tell(1)
+    study.optimize(
+        lambda trial: study.tell(trial.number, 2), 1, progress=False, failures_in_a_row=1
+    )
+    assert [trial["value"] for trial in study.trials()] == [1, 2]
+
+
 def test_server_downtime_expires_no_lease(new_database):
     location = new_database()
     with leadline.local(location) as client:

@@ -117,7 +117,7 @@ class Connection:
             if time.monotonic() + wait > deadline:
                 raise UnavailableError(
                     f"No answer from {self.url} ({cause}). Start `leadline serve`, or set"
-                    " LEADLINE_URL to where it runs."
+                    " LEADLINE_URL to where it runs (https:// if it has TLS)."
                 )
             if pause > 1 and not warned:
                 log.warning("No answer from %s (%s); trying again", self.url, cause)

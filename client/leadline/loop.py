@@ -71,7 +71,10 @@ def _run(objective: Objective, trial: Trial) -> Exception | None:
                 trial.tell(value)
                 if trial.state == "failed":
                     log.warning("Trial %d failed: its value was %s", trial.number, value)
-            elif not trial.ended:
+                return None
+            if not trial.ended:
+                trial.heartbeat()  # a child process may have told it
+            if not trial.ended:
                 raise InvalidInputError("the objective returned None; return the trial's value")
     except (AuthenticationError, NotFoundError, UnavailableError):
         raise

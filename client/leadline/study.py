@@ -20,7 +20,7 @@ from .trial import Metrics, Trial
 log = logging.getLogger("leadline")
 LONGEST_POLL = 2.0
 QUIET_SECONDS = 10
-TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name != "study"]
+TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name not in ("study", "shared")]
 
 
 class Study:
@@ -78,8 +78,10 @@ class Study:
             rows = self._suggested(ask | {"key": uuid.uuid4().hex if key is None else key}, timeout)
             if key is None:  # after a long retry, the trials may have gone to another worker
                 rows = [r for r in rows if (r["state"], r["worker"]) == ("running", ask["worker"])]
-        silent: dict[str, Any] = {} if heartbeat else {"lease_seconds": 0}
-        return [Trial(self, **{name: row[name] for name in TRIAL_FIELDS} | silent) for row in rows]
+        own: dict[str, Any] = {"shared": key is not None} | (
+            {} if heartbeat else {"lease_seconds": 0}
+        )
+        return [Trial(self, **{name: row[name] for name in TRIAL_FIELDS} | own) for row in rows]
 
     def _suggested(self, ask: dict[str, Any], timeout: float | None) -> list[dict[str, Any]]:
         start, pause, explained = time.monotonic(), 0.02, False
@@ -109,9 +111,10 @@ class Study:
         *,
         sem: SupportsFloat | None = None,
         metrics: Metrics | None = None,
+        attempt: int = 1,
     ) -> None:
-        """Report the result of a trial, or of the trial with this number."""
-        known = trial if isinstance(trial, Trial) else Trial(self, trial)
+        """Report the result of a trial, or of the trial with this number and `attempt`."""
+        known = trial if isinstance(trial, Trial) else Trial(self, trial, attempt=attempt)
         if known.study.id != self.id:
             raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
         known.tell(value, sem=sem, metrics=metrics)

@@ -1,6 +1,7 @@
 """A trial in a worker's hands."""
 
 import contextlib
+import logging
 import signal
 import threading
 import traceback
@@ -9,13 +10,14 @@ from dataclasses import dataclass, field
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
-from .errors import InvalidInputError, LeadlineError, Pruned
+from .errors import ConflictError, InvalidInputError, LeadlineError, Pruned, UnavailableError
 from .heart import heart_for
 from .space import given
 
 if TYPE_CHECKING:
     from .study import Study
 
+log = logging.getLogger("leadline")
 Metrics = Mapping[str, SupportsFloat]
 STOP_CODES = (None, 0, 128 + signal.SIGINT, 128 + signal.SIGTERM)
 LEAVING_PATIENCE = 3.0  # after that, the lease does the job
@@ -38,6 +40,7 @@ class Trial:
     value: float | None = None
     versus: dict[str, Any] | None = None  # in a paired study, tell f(params) - f(versus)
     lease_seconds: float = field(default=0, repr=False)  # 0: no heartbeats
+    shared: bool = field(default=False, repr=False)  # asked for by key, so another may tell it
 
     def __post_init__(self) -> None:
         self.ended = self.state != "running"  # for this worker; nothing more is wanted of it
@@ -57,7 +60,11 @@ class Trial:
     ) -> None:
         """Report the result. NaN or infinity fails the trial."""
         result = measurement(value, sem, metrics)
-        self._send("report", result)
+        try:
+            self._send("report", result)
+        except (UnavailableError, KeyboardInterrupt, SystemExit):
+            log.error("Trial %d may not have been told its value, %r", self.number, result["value"])
+            raise
         self.value = result["value"] if self.state == "complete" else None
 
     def report(
@@ -87,8 +94,9 @@ class Trial:
 
     def heartbeat(self) -> None:
         """The SDK does this by itself."""
-        if self._call("heartbeat", {}, patience=0)["stop"]:
-            heart_for(self.study.url).drop(self)
+        if (receipt := self._call("heartbeat", {}, patience=0))["stop"]:
+            self.state = receipt["state"]
+            self._end()
 
     def __enter__(self) -> Self:
         # By default SIGTERM ends Python on the spot, and no block is left.
@@ -103,17 +111,20 @@ class Trial:
     ) -> bool:
         if self._catches_sigterm and signal.getsignal(signal.SIGTERM) is _exit_on_signal:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if self.ended:
-            pass
-        elif isinstance(error, Pruned):
-            self.prune()
-        elif isinstance(error, KeyboardInterrupt) or (
-            getattr(error, "code", 1) in STOP_CODES and isinstance(error, SystemExit)
-        ):
-            self.release()
-        else:
-            self.fail(error or "the job ended without telling a result")
+        if not self.ended:
+            with contextlib.suppress(ConflictError):  # it was told through another object
+                self._leave(error)
+            self._end()
         return isinstance(error, Pruned)
+
+    def _leave(self, error: BaseException | None) -> None:
+        told_to_stop = isinstance(error, SystemExit) and error.code in STOP_CODES
+        if isinstance(error, Pruned):
+            self.prune()
+        elif told_to_stop or isinstance(error, KeyboardInterrupt):
+            self.release()
+        elif error or not self.shared:
+            self.fail(error or "the job ended without telling a result")
 
     def _send(self, action: str, body: dict[str, Any], patience: float | None = None) -> bool:
         receipt = self._call(action, body, patience)

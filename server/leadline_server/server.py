@@ -119,10 +119,12 @@ def _check(settings: Settings) -> None:
         raise CannotStart(
             f"--device: cannot use {settings.device} ({cause}); leave it out"
         ) from None
-    if settings.tls_cert or settings.tls_key:
+    if settings.tls_key and not settings.tls_cert:
+        raise CannotStart("--tls-key: give its certificate too, with --tls-cert")
+    if settings.tls_cert:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
-                settings.tls_cert or "", settings.tls_key, ""
+                settings.tls_cert, settings.tls_key, ""
             )
         except OSError as error:
             raise CannotStart(

@@ -16,6 +16,11 @@ def add_commands(add: AddCommand) -> None:
         command.add_argument("file", type=Path)
         add_database_option(command)
         command.set_defaults(run=run)
+    command.add_argument(
+        "--keep-ids",
+        action="store_true",
+        help="let running workers carry on; only if nothing happened since the backup",
+    )
 
 
 def back_up(arguments: Namespace) -> None:
@@ -29,4 +34,9 @@ def restore(arguments: Namespace) -> None:
     with server_side():
         from leadline_server.storage import backup
 
-        print(f"Studies restored: {backup.restore(arguments.file, arguments.db)}")
+        print(
+            f"Studies restored: {backup.restore(arguments.file, arguments.db, arguments.keep_ids)}"
+        )
+        print(
+            "Named tokens are as they were then, so revoke again any that you have revoked since."
+        )

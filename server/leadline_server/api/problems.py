@@ -1,6 +1,5 @@
 """Every error leaves as application/problem+json."""
 
-import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any, get_args
@@ -14,7 +13,6 @@ from ..domain.algorithm import Name
 from ..domain.errors import Refusal
 from ..domain.fields import Model, brief
 
-log = logging.getLogger("leadline")
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 10
 KINDS = ("float", "int", "ordinal", "categorical")
@@ -24,6 +22,7 @@ PARAMETER_ADVICE = (
     " Float, Int, Ordinal or Categorical"
 )
 ADVICE = {
+    "string_pattern_mismatch": "use only letters, digits, '.', '_' and '-'",
     "missing": "missing; add it",
     "extra_forbidden": "unknown field; check its spelling, or remove it",
     "model_attributes_type": "should be a JSON object",
@@ -46,8 +45,6 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 def install(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     async def refused(request: Request, error: Refusal) -> JSONResponse:
-        if error.__cause__:
-            log.warning("%s", error)
         return problem(error.status, str(error))
 
     @app.exception_handler(RequestValidationError)

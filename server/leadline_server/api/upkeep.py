@@ -31,19 +31,13 @@ async def upkeep(context: Context, supervised: bool) -> AsyncIterator[None]:
 
 
 def _tend(context: Context, stopping: threading.Event, parent: BaseProcess | None) -> None:
-    trouble = None
     while not stopping.wait(leases.TICK_SECONDS):
         if parent and not parent.is_alive():  # killed, and an orphan would keep its port
             os.kill(os.getpid(), signal.SIGTERM)
         try:
             context.caches.trim()
             EXPIRED_LEASES.inc(leases.expire(context))
-            if trouble:
-                log.info("The database is back")
-            trouble = None
-        except Unavailable as error:
-            if not trouble:
-                log.warning("Leases stand still: %s", error)
-            trouble = error
+        except Unavailable:
+            pass  # logged already; the leases stand still
         except Exception:
             log.exception("Could not expire leases")

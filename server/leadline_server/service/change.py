@@ -6,6 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from ..domain.errors import Invalid
+from ..domain.space import Space
 from ..domain.study import Progress
 from ..storage import studies, trials
 from ..storage.trials import TrialRow
@@ -62,6 +64,15 @@ class Change:
         self.study.count(updated["state"], _budgeted(updated), +1)
         trials.update(self.db, self.study.id, trial["number"], columns)
         return updated
+
+    def queue(self, trial: TrialRow, space: Space, **columns: Any) -> TrialRow:
+        """A trial that an edit of the space has ruled out is voided, so that no job gets it."""
+        try:
+            space.checked(trial["params"], "params")
+        except Invalid as error:
+            why = f"the space changed before it could run ({error})"
+            return self.update(trial, **columns, state="void", failure=why, finished_at=self.now)
+        return self.update(trial, **columns, state="queued")
 
     def save(self) -> None:
         if self.changed:

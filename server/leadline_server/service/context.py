@@ -50,6 +50,6 @@ def _find(db: Connection, ref: StudyRef, lock: bool) -> tuple[Progress, float, f
         raise NotFound(f"name: there is no study {brief(ref.name)}; create it, or list the studies")
     if ref.id not in (None, found[0].public_id):
         raise NotFound(
-            f"Leadline-Study-Id: that study was deleted, and {ref.name} is now a new one; join it"
+            f"Leadline-Study-Id: {ref.name} has been deleted or restored since; join it again"
         )
     return found

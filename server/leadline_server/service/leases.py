@@ -3,8 +3,11 @@
 import logging
 
 from ..domain.errors import NotFound
+from ..domain.study import Definition
 from ..domain.trial import Attempt, Receipt
 from ..storage import leases
+from ..storage.trials import TrialRow
+from .change import Change
 from .context import Context, StudyRef, find
 from .report import attempted, receipt
 
@@ -34,7 +37,8 @@ def release(context: Context, ref: StudyRef, number: int, said: Attempt) -> Rece
     with context.changing(ref) as change:
         trial = attempted(change, number, said.attempt)
         if trial["state"] == "running" and said.attempt == trial["attempt"]:
-            trial = change.update(trial, state="queued", lease_ends=None)
+            space = context.caches.get(change.db, change.study).definition.space
+            trial = change.queue(trial, space, lease_ends=None)
     return Receipt(state=trial["state"], stop=True)
 
 
@@ -52,27 +56,26 @@ def expire(context: Context) -> int:
 def _take_back(context: Context, name: str) -> int:
     try:
         with context.changing(StudyRef(name)) as change:
-            most = context.caches.get(change.db, change.study).definition.max_attempts
-            lost = leases.expired(change.db, change.study.id)
-            for trial in lost:
-                losses = trial["losses"] + 1
-                why = f"its worker went quiet {losses} times; the last was {trial['worker']}"
-                given_up = {
-                    "state": "failed",
-                    "abandoned": True,
-                    "failure": why,
-                    "finished_at": change.now,
-                }
-                fate = change.update(
-                    trial, losses=losses, **given_up if losses >= most else {"state": "queued"}
-                )
-                log.warning(
-                    "%s: trial %d lost its worker %r, and is %s",
-                    name,
-                    fate["number"],
-                    fate["worker"],
-                    fate["state"],
-                )
+            definition = context.caches.get(change.db, change.study).definition
+            lost = [
+                _lose(change, trial, definition)
+                for trial in leases.expired(change.db, change.study.id)
+            ]
     except NotFound:
         return 0
+    for trial in lost:
+        worker = trial["worker"] or "its worker"
+        log.warning(
+            "%s: trial %d lost %s, and is %s", name, trial["number"], worker, trial["state"]
+        )
     return len(lost)
+
+
+def _lose(change: Change, trial: TrialRow, definition: Definition) -> TrialRow:
+    losses = trial["losses"] + 1
+    if losses < definition.max_attempts:
+        return change.queue(trial, definition.space, losses=losses)
+    why = f"{trial['worker'] or 'its worker'} went quiet, which reached max_attempts ({losses})"
+    return change.update(
+        trial, losses=losses, state="failed", abandoned=True, failure=why, finished_at=change.now
+    )

@@ -3,8 +3,7 @@
 import logging
 import secrets
 
-from ..domain.errors import Conflict, Invalid
-from ..domain.space import Space
+from ..domain.errors import Conflict
 from ..domain.study import Counts, Definition, NewStudy, Progress, Study, StudyEdit, StudyPage
 from ..storage import studies, trials
 from .cache import definition_of
@@ -78,7 +77,8 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             study.exhausted = False
             studies.define(change.db, study, definition.model_dump())
             change.touch()
-            _fit_queue(change, definition.space)
+            for trial in trials.queued(change.db, study.id, 0 if same_space else study.queued):
+                change.queue(trial, definition.space)
         elif before != (study.budget, study.max_failures, study.paused):
             change.touch()
         if change.changed:
@@ -91,16 +91,6 @@ def delete(context: Context, ref: StudyRef) -> None:
         studies.delete(change.db, change.study)
     context.caches.drop(change.study)
     log.info("%s: deleted", ref.name)
-
-
-def _fit_queue(change: Change, space: Space) -> None:
-    """A queued trial that the new space rules out is voided, so that no job is handed it."""
-    for trial in trials.queued(change.db, change.study.id, change.study.queued):
-        try:
-            space.checked(trial["params"], "params")
-        except Invalid as error:
-            why = f"the space changed while it was queued ({error})"
-            change.update(trial, state="void", failure=why, finished_at=change.now)
 
 
 def _settled(asked: NewStudy) -> Definition:

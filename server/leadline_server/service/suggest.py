@@ -1,7 +1,7 @@
 """Hands out trials. Asks that come together share one fit, made outside the write transaction."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice, repeat
 
 from ..algorithms.interface import Suggestion
@@ -78,12 +78,10 @@ def _hand_out(
     started |= change.lease(seconds)
 
     def start(trial: TrialRow) -> TrialRow:
-        if trial["state"] != "queued" or not study.places:
-            return trial
         return change.update(trial, **started, attempt=trial["attempt"] + 1)
 
-    if used := trials.keyed(db, study.id, "suggest", [ask.key] if ask.key else []):
-        return [start(trial) for trial in trials.some(db, study.id, *used.values())]
+    if ask.key and (held := trials.keyed(db, study.id, "suggest", [ask.key]).get(ask.key)):
+        return _again(change, ask.key, held, start)
     count = min(ask.count, study.places)
     rows = [start(trial) for trial in trials.queued(db, study.id, count)] if study.queued else []
     new = [
@@ -95,7 +93,26 @@ def _hand_out(
     ]
     rows += change.add(cache.seed, new)
     if ask.key and rows:
-        trials.use_keys(db, study.id, "suggest", {ask.key: [row["number"] for row in rows]})
+        trials.use_keys(
+            db, study.id, "suggest", {ask.key: {row["number"]: row["attempt"] for row in rows}}
+        )
+    return rows
+
+
+def _again(
+    change: Change, key: str, held: trials.Keyed, start: Callable[[TrialRow], TrialRow]
+) -> list[TrialRow]:
+    """A key's own trials, and its own attempts: another worker may have a later one by now."""
+    db, study, rows, now_held = change.db, change.study, [], dict(held)
+    for trial in trials.some(db, study.id, list(held)):
+        if trial["state"] != "queued":
+            rows.append(trial | {"attempt": held[trial["number"]]})
+        elif study.places:
+            rows.append(start(trial))
+            now_held[trial["number"]] = rows[-1]["attempt"]
+    if now_held != held:
+        trials.forget_key(db, study.id, "suggest", key)
+        trials.use_keys(db, study.id, "suggest", {key: now_held})
     return rows
 
 

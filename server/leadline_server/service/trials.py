@@ -28,17 +28,17 @@ def add(context: Context, ref: StudyRef, added: list[AddedTrial]) -> Trials:
     ]
     with context.changing(StudyRef(ref.name, study.public_id)) as change:
         used = trials.keyed(change.db, study.id, "add", [t.key for t in added if t.key])
-        new_keys: dict[str, list[int]] = {}
+        new_keys: dict[str, trials.Keyed] = {}
         new_rows: list[TrialRow] = []
         numbers = []
         for trial, row in zip(added, rows, strict=True):
             known = trial.key and (used.get(trial.key) or new_keys.get(trial.key))
-            numbers.append(known[0] if known else change.study.next_number + len(new_rows))
+            numbers.append(min(known) if known else change.study.next_number + len(new_rows))
             if not known:
                 new_rows.append(
                     row | {"finished_at": None if trial.state == "queued" else change.now}
                 )
-                new_keys |= {trial.key: numbers[-1:]} if trial.key else {}
+                new_keys |= {trial.key: {numbers[-1]: 0}} if trial.key else {}
         stored = trials.some(change.db, study.id, [n for [n] in used.values()]) if used else []
         by_number = {row["number"]: row for row in stored + change.add(cache.seed, new_rows)}
         trials.use_keys(change.db, study.id, "add", new_keys)

@@ -1,5 +1,6 @@
 """Connections and transactions. The few differences between the two databases live here."""
 
+import logging
 import os
 import threading
 import time
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 
 from ..domain.errors import CannotStart, Unavailable
 
+log = logging.getLogger("leadline")
 CONNECTIONS = 10
 WAIT_SECONDS = 30
 POSTGRES_WAITS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
@@ -21,6 +23,7 @@ class Database:
     def __init__(self, location: str) -> None:
         """`location` is a SQLAlchemy URL or a file path."""
         self.url = parse_location(location)
+        self._quiet_until = 0.0
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         waiting = {"timeout": WAIT_SECONDS} if self.is_sqlite else POSTGRES_WAITS
         self.engine = sa.create_engine(
@@ -65,6 +68,9 @@ class Database:
                 yield connection
         except sa.exc.OperationalError as error:
             cause = str(error.orig).partition("\n")[0]
+            if time.monotonic() > self._quiet_until:  # every waiting worker meets the same fault
+                self._quiet_until = time.monotonic() + 10
+                log.warning("The database is failing: %s", cause)
             raise Unavailable(f"database: {cause}. Try again once it is mended.") from error
         except sa.exc.TimeoutError as error:
             raise Unavailable("database: every connection is busy. Try again.") from error

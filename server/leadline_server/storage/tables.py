@@ -142,6 +142,7 @@ keys = sa.Table(
     sa.Column("call", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     _required("numbers", Json),
+    sa.Column("attempts", Json),  # one for each number; null stands for first attempts
     sqlite_with_rowid=False,
 )
 

@@ -1,6 +1,7 @@
 """Queries on trials, their steps, and the keys that stand for them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ from ..domain.study import Progress
 from .tables import keys, steps, trials
 
 TrialRow = dict[str, Any]
+Keyed = dict[int, int]  # attempts, by trial number
 CHUNK = 10_000
 FEW_REVISIONS = 5_000
 
@@ -43,7 +45,7 @@ _STEP = sa.select(*steps.c["value", "sem", "metrics"]).where(
     *(column == sa.bindparam(column.name) for column in steps.primary_key)
 )
 _INSERT_STEP = steps.insert()
-_KEYS = sa.select(*keys.c["key", "numbers"]).where(
+_KEYS = sa.select(*keys.c["key", "numbers", "attempts"]).where(
     keys.c.study_id == _STUDY, keys.c.call == sa.bindparam("call")
 )
 _ONE_KEY = _KEYS.where(keys.c.key == sa.bindparam("key"))
@@ -116,16 +118,28 @@ def steps_of(db: sa.Connection, study: int, numbers: list[int]) -> list[dict[str
     return _rows(db.execute(query.order_by(*steps.primary_key)))
 
 
-def keyed(db: sa.Connection, study: int, call: str, wanted: list[str]) -> dict[str, list[int]]:
-    """The trial numbers for those of the keys that have been used."""
+def keyed(db: sa.Connection, study: int, call: str, wanted: list[str]) -> dict[str, Keyed]:
+    """What those of the keys that have been used stand for."""
     if not wanted:
         return {}
     query = _ONE_KEY if len(wanted) == 1 else _KEYS.where(keys.c.key.in_(wanted))
     rows = db.execute(query, {"study": study, "call": call, "key": wanted[0]})
-    return {row.key: row.numbers for row in rows}
+    return {
+        key: dict(zip(numbers, attempts or repeat(1), strict=False))
+        for key, numbers, attempts in rows
+    }
 
 
-def use_keys(db: sa.Connection, study: int, call: str, numbers: dict[str, list[int]]) -> None:
-    rows = [{"study_id": study, "call": call, "key": k, "numbers": n} for k, n in numbers.items()]
+def use_keys(db: sa.Connection, study: int, call: str, used: dict[str, Keyed]) -> None:
+    shared = {"study_id": study, "call": call}
+    rows = [
+        shared | {"key": k, "numbers": [*v], "attempts": [*v.values()]} for k, v in used.items()
+    ]
     if rows:
         db.execute(_INSERT_KEY, rows)
+
+
+def forget_key(db: sa.Connection, study: int, call: str, key: str) -> None:
+    db.execute(
+        keys.delete().where(keys.c.study_id == study, keys.c.call == call, keys.c.key == key)
+    )
