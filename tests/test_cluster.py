@@ -195,3 +195,11 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(new_database, tmp_path):
         run += ["--suppress-health-check", "all"]
         result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:]
+
+
+def test_a_connection_that_postgres_dropped_while_idle_costs_no_error(postgres):
+    with leadline.local(postgres.new_database()) as client:
+        client.studies()
+        postgres.stop()
+        postgres.start()
+        assert get(f"{client.url}/readyz").status_code == 200

@@ -25,6 +25,7 @@ FIRST_PATIENCE = 30.0  # a wrong address should show soon
 PATIENCE = 3600.0  # but a result is worth waiting out an outage for
 LONGEST_PAUSE = 5.0
 HURRIED_TIMEOUT = 10.0
+HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
 TRY_AGAIN = (429, 502, 503, 504)
 
 
@@ -76,30 +77,35 @@ class Connection:
         study_id: str | None = None,
         patience: float | None = None,
     ) -> Any:
-        content = None if body is None else encoded(body)
-        headers = {"Leadline-Study-Id": study_id} if study_id else {}
-        request: dict[str, Any] = {"method": method, "url": f"{self.url}/v1{path}", "params": query}
+        timeout = self._timeout
         if patience is None:
             usual = PATIENCE if self._has_answered else FIRST_PATIENCE
             patience = usual if self._patience is None else self._patience
         else:  # a caller in a hurry will not wait long for one answer either
-            request["timeout"] = max(patience, HURRIED_TIMEOUT)
-        response = self._persist(request | {"content": content}, headers, patience)
+            timeout = max(patience, HURRIED_TIMEOUT)
+        # Built whole, since merging in a client's defaults is a good part of a quick call's time.
+        request = httpx.Request(
+            method,
+            f"{self.url}/v1{path}",
+            params=query or None,
+            content=None if body is None else encoded(body),
+            headers=HEADERS | ({"Leadline-Study-Id": study_id} if study_id else {}),
+            extensions={"timeout": httpx.Timeout(timeout, connect=10).as_dict()},
+        )
+        response = self._persist(request, patience)
         if response.is_success:
             with contextlib.suppress(ValueError):
                 return None if response.status_code == 204 else response.json()
         unlike = f"{self.url} answered {response.status_code}, but not as Leadline does"
         raise refusal(response.status_code, _detail(response) or unlike)
 
-    def _persist(
-        self, request: dict[str, Any], headers: dict[str, str], patience: float
-    ) -> httpx.Response:
+    def _persist(self, request: httpx.Request, patience: float) -> httpx.Response:
         deadline = time.monotonic() + patience
         pause, warned = 0.05, False
         while True:
             asked_pause = 0.0
             try:
-                response = self._send(request, headers)
+                response = self._send(request)
                 if response.status_code not in TRY_AGAIN:
                     self._has_answered = True
                     return response
@@ -125,23 +131,24 @@ class Connection:
             time.sleep(wait)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def _send(self, request: dict[str, Any], headers: dict[str, str]) -> httpx.Response:
+    def _send(self, request: httpx.Request) -> httpx.Response:
         http, token = self._http(), self._token or account.saved_token()
         if token is None:
             http.get(f"{self.url}/healthz")  # a server that is starting makes the token first
             token = account.saved_token()
         if token is None:
             raise AuthenticationError(f"No token for {self.url}; set LEADLINE_TOKEN")
-        request = request | {"headers": headers | {"Authorization": f"Bearer {token}"}}
+        request.headers["Authorization"] = f"Bearer {token}"
         if self._token:
-            return http.request(**request)
+            return http.send(request)
         # Anyone may be listening on a shared machine, so the account's token goes only down a
         # connection whose other end has shown that it holds that token already.
+        request.extensions["trace"] = _refuse_new_connection
         try:
-            return http.request(**request, extensions={"trace": _refuse_new_connection})
+            return http.send(request)
         except _NewConnection:
             self._challenge(http, token)
-            return http.request(**request, extensions={"trace": _refuse_new_connection})
+            return http.send(request)
 
     def _challenge(self, http: httpx.Client, token: str) -> None:
         challenge, proven = secrets.token_hex(16), False
@@ -167,7 +174,6 @@ class Connection:
             url = httpx.URL(self.url)
             direct = not self._token or url.host in ("127.0.0.1", "::1", "localhost")
             http = httpx.Client(
-                headers={"Content-Type": "application/json"},
                 timeout=httpx.Timeout(self._timeout, connect=10),
                 # Loading the certificate authorities takes longer than many calls.
                 verify=_trust(self._ca) if url.scheme == "https" else False,

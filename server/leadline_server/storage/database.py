@@ -1,6 +1,7 @@
 """Connections and transactions. The few differences between the two databases live here."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -16,6 +17,7 @@ from ..domain.errors import CannotStart, Unavailable
 log = logging.getLogger("leadline")
 CONNECTIONS = 10
 WAIT_SECONDS = 30
+IDLE_SECONDS = 0.1
 POSTGRES_WAITS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
 
 
@@ -32,12 +34,13 @@ class Database:
             pool_size=CONNECTIONS,
             max_overflow=0,
             pool_timeout=WAIT_SECONDS,
-            pool_pre_ping=not self.is_sqlite,
             pool_use_lifo=True,
             hide_parameters=True,
             connect_args=waiting,
         )
         sa.event.listen(self.engine, "connect", self._configure)
+        if not self.is_sqlite:
+            sa.event.listen(self.engine, "checkout", _ping_if_idle)
         # SQLite's own lock is polled with sleeps, so queueing here is quicker and fairer.
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -113,6 +116,16 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _ping_if_idle(connection: Any, record: Any, _: Any) -> None:
+    """Replaces a connection that was dropped while idle. Pinging every time costs a tenth."""
+    last_used, record.info["used"] = record.info.get("used", math.inf), time.monotonic()
+    if record.info["used"] - last_used > IDLE_SECONDS:
+        try:
+            connection.execute("SELECT 1")
+        except connection.Error as error:
+            raise sa.exc.DisconnectionError from error
 
 
 def parse_location(location: str) -> sa.URL:

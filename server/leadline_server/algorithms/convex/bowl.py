@@ -1,13 +1,4 @@
-"""A quadratic fitted to pairs by least squares, and its lowest point in the box.
-
-With z the distance from an origin near the optimum, and r = mean(z²), the model is
-
-    g·z + ½ zᵀHz + (b·z) r + q r²
-
-The last two terms only watch for misfit. Wide probes of a lopsided objective bias the slope by b·r,
-so b is kept as far as the evidence supports it. A clear q shows that the objective is not a
-quadratic, which makes such a bias likelier.
-"""
+"""What a fitted quadratic says: its curvature, its slope and its lowest point in the box."""
 
 from functools import cached_property
 
@@ -16,126 +7,10 @@ from scipy import linalg, special
 from scipy.optimize import lsq_linear
 
 from ..encoding import Array
-from .pairs import Pairs
-
-MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
-LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
-CHUNK = 2048
-FADING = 0.85  # of a bias that a stage neither confirms nor refutes
-CLEAR = 4.0  # standard deviations
-BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
+from .regression import Regression
 
 
-class Bowl:
-    """Values are divided by `unit`, so that nothing depends on the objective's scale."""
-
-    def __init__(
-        self, pairs: Pairs, wide: Pairs, origin: Array, suspected_bias: float, curved: Array
-    ) -> None:
-        self.origin, self.count = origin, len(pairs.odd)
-        self.d = d = len(origin)
-        self.paired = bool(np.isnan(pairs.even[0]))
-        entries = d * (d + 1) // 2
-        probes = self.count - pairs.resting.sum()
-        self.full = d <= MOST_COUPLED and probes >= entries + 3 * d
-        i, j = np.triu_indices(d) if self.full else np.diag_indices(d)
-        kept = (i != j) | curved[i]  # two values cannot show a curve
-        self._i, self._j = i[kept], j[kept]
-        self.terms = d + len(self._i)  # of the quadratic
-        self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
-        self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
-        theta, covariance = self._least_squares(pairs, wide)
-        # Missing terms, or too few pairs to know the noise, would pass for misfit.
-        judgeable = (self.full or d > MOST_COUPLED) and probes >= len(theta) + 25
-        self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
-        self.bias = self.proven_bias = suspected_bias / self.unit
-        if judgeable:
-            b, suspected = slice(self.terms, -1), suspected_bias / self.unit
-            suspected = max(suspected, self._bias_from_scatter(pairs, theta))
-            self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
-        self.theta, self.covariance = self._without_misfit(theta, covariance)
-
-    def features(self, points: Array) -> Array:
-        z = points - self.origin
-        r = np.mean(z * z, axis=1, keepdims=True)
-        halved = np.where(self._i == self._j, 0.5, 1)
-        return np.hstack([z, z[:, self._i] * z[:, self._j] * halved, z * r, r * r])
-
-    def _moments(self, pairs: Pairs, sign: int) -> tuple[Array, int]:
-        """Sums of products of features and values, and the rows they are worth.
-
-        With a sign of -1 they are for the pairs' differences, and with +1 for their means.
-        """
-        blocks = _blocks(pairs.stage)
-        values = _about_medians(pairs.even, blocks) if sign > 0 else pairs.odd
-        values, moments = _without_outliers(values, self.unit), np.zeros(())
-        for start in range(0, len(values), CHUNK):
-            rows = slice(start, start + CHUNK)
-            features = self.features(pairs.plus[rows]) + sign * self.features(pairs.minus[rows])
-            both = np.column_stack([features / 2, values[rows]])
-            both = _about_means(both, blocks[rows]) if sign > 0 else both
-            moments = moments + both.T @ both
-        return moments, len(values) - (sign > 0) * blocks[-1]
-
-    def _least_squares(self, pairs: Pairs, wide: Pairs) -> tuple[Array, Array]:
-        """Misfit shows up as noise, and far more in means than in differences: each has its own."""
-        kinds = [self._moments(pairs, -1)]
-        kinds += [self._moments(p, 1) for p in (pairs, wide) if not self.paired and len(p.odd) > 1]
-        moments, rows_left = map(np.array, zip(*kinds, strict=True))
-        width = self.terms + self.d + 1
-        variances = moments[:, -1, -1] / np.maximum(rows_left, 1) + 1e-12
-        # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
-        # more than all of them do together.
-        vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
-        for _ in range(3):
-            total = np.tensordot(1 / variances, moments, 1)
-            precision = total[:-1, :-1] + np.diag(total.diagonal()[:-1] * 1e-11 + vague)
-            covariance = linalg.cho_solve(linalg.cho_factor(precision), np.eye(width))
-            theta = covariance @ total[:-1, -1]
-            errors = moments @ np.append(theta, -1) @ np.append(theta, -1)
-            used = np.tensordot(moments[:, :-1, :-1], covariance, 2) / variances
-            variances = np.maximum(errors, 0) / np.maximum(rows_left - used, 1) + 1e-12
-        self.noise = float(np.sqrt(variances[0]))  # of half a difference
-        return theta, covariance
-
-    def _bias_from_scatter(self, pairs: Pairs, theta: Array) -> float:
-        """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
-        late = pairs.rows(slice(-CHUNK, None))
-        fitted = (self.features(late.plus) - self.features(late.minus)) @ theta / 2
-        scatter = (_without_outliers(late.odd, self.unit) - fitted) ** 2
-        width = np.mean((late.plus - late.minus) ** 2 / 4, axis=1) ** 3
-        narrow = width < width.mean() / 8
-        if not (self.full and 0 < narrow.sum() < len(narrow)):
-            return 0.0
-        wide, quiet = scatter[~narrow].mean(), scatter[narrow].mean()
-        if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.9999):
-            return 0.0
-        return float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
-
-    def _bias_size(self, b: Array, covariance: Array, suspected: float) -> tuple[float, float]:
-        """The likely size of b's entries, and the size worth remembering until it is refuted."""
-        variances, axes = linalg.eigh(covariance)
-        own = float(np.median(variances))
-        totals = np.maximum(variances, 1e-12 * own) + own * BIAS_SIZES[:, None]
-        support = -np.sum((b @ axes) ** 2 / totals + np.log(totals), axis=1) / 2
-        plausible = np.flatnonzero(support > support.max() - 2)[-1]
-        ceiling = np.sqrt(own * BIAS_SIZES[plausible])
-        support[0] += np.log(len(BIAS_SIZES) * (1 if self.bent else 200))
-        kept = special.softmax(support) @ (BIAS_SIZES / (1 + BIAS_SIZES))
-        likely, standing = float(np.sqrt(own * kept / (1 - kept))), float(min(suspected, ceiling))
-        # A hint of bias would cost a true quadratic more than it could save.
-        suspected = max(likely, standing) if kept > 0.6 else standing
-        return suspected, likely if kept > 0.9 else FADING * standing
-
-    def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
-        """The quadratic's terms, given that b is about `bias` in size and q is nothing."""
-        keep, misfit = slice(self.terms), slice(self.terms, None)
-        allowed = np.diag(np.append(np.full(self.d, self.bias**2), 0))
-        gain = np.linalg.solve(covariance[misfit, misfit] + allowed, covariance[misfit, keep]).T
-        return theta[keep] - gain @ theta[misfit], covariance[keep, keep] - gain @ covariance[
-            misfit, keep
-        ]
-
+class Bowl(Regression):
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
         matrix[self._i, self._j] = matrix[self._j, self._i] = entries
@@ -177,23 +52,14 @@ class Bowl:
     def possible_lowest(self, rng: np.random.Generator, count: int = 200) -> Array:
         """The lowest points in the box of quadratics that the results leave possible."""
         sizes = np.sqrt(self.covariance.diagonal())
-        thetas = (
-            rng.multivariate_normal(
-                self.theta / sizes,
-                self.covariance / np.outer(sizes, sizes),
-                count,
-                "ignore",
-                method="eigh",
-            )
-            * sizes
-        )
+        mean, covariance = self.theta / sizes, self.covariance / np.outer(sizes, sizes)
+        thetas = sizes * rng.multivariate_normal(mean, covariance, count, "ignore", method="eigh")
         slopes, low, high = thetas[:, : self.d], -1 - self.origin, 1 - self.origin
         curvatures = np.array([self._symmetric(theta[self.d :]) for theta in thetas])
         steps = np.zeros(slopes.shape)
         if self.full:  # a good start, where the descent below is slow
-            steps = np.clip(
-                -(np.linalg.pinv(curvatures, hermitian=True) @ slopes[..., None])[..., 0], low, high
-            )
+            newton = np.linalg.pinv(curvatures, hermitian=True) @ slopes[..., None]
+            steps = np.clip(-newton[..., 0], low, high)
         for i in list(range(self.d)) * (30 if self.full else 1):
             pull = slopes[:, i] + np.sum(curvatures[:, i] * steps, axis=1)
             steps[:, i] = np.clip(
@@ -213,9 +79,8 @@ class Bowl:
         slope, covariance = self.slope(point)
         pressed = (np.abs(point) > 1 - 1e-9) & (slope * point < -np.sqrt(covariance.diagonal()))
         free = np.ix_(~pressed & among, ~pressed & among)
-        return (
-            float(np.trace(np.linalg.solve(self.curvature()[free], covariance[free]))) / 2 + 1e-30
-        )
+        spread = np.linalg.solve(self.curvature()[free], covariance[free])
+        return float(np.trace(spread)) / 2 + 1e-30
 
     def rise(self, start: Array, ends: Array) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""
@@ -230,31 +95,3 @@ class Bowl:
         return bool(
             special.fdtrc(self.terms, max(self.count - self.terms, 1), size / self.terms) > 0.02
         )
-
-
-def _blocks(stages: Array) -> Array:
-    """Numbers runs of consecutive pairs from 1. No run crosses from one stage to the next."""
-    starts = np.diff(stages, prepend=-1) != 0
-    place = np.arange(len(stages)) - np.flatnonzero(starts)[np.cumsum(starts) - 1]
-    return np.cumsum(place % LEVEL_BLOCK == 0)
-
-
-def _about_means(rows: Array, blocks: Array) -> Array:
-    _, starts, sizes = np.unique(blocks, return_index=True, return_counts=True)
-    return rows - np.repeat(np.add.reduceat(rows, starts) / sizes[:, None], sizes, axis=0)
-
-
-def _about_medians(values: Array, blocks: Array) -> Array:
-    """Unlike a block's mean, its median does not spread an outlier over the block."""
-    _, starts, sizes = np.unique(blocks, return_index=True, return_counts=True)
-    medians = values[np.lexsort((values, blocks))][starts + sizes // 2]
-    return 2 * (values / 2 - np.repeat(medians, sizes) / 2).clip(-8e307, 8e307)
-
-
-def _without_outliers(values: Array, unit: float) -> Array:
-    """A diverged run is cut down to size. Rare events, such as conversions, are left alone."""
-    with np.errstate(over="ignore"):
-        scaled = np.clip(values / unit, -1e9, 1e9)
-    middling, large = np.quantile(np.abs(scaled), [0.5, 0.99], method="lower")
-    limit = max(3 * large, 40 * middling) or np.inf
-    return scaled.clip(-limit, limit)

@@ -7,15 +7,16 @@ import numpy as np
 
 from ..encoding import Array
 from ..history import History, Memo
-from .bowl import MOST_COUPLED, Bowl
+from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
+from .regression import MOST_COUPLED
 
 GROWTH = 0.15
 FORGOTTEN = 0.2  # the earliest share of the probing, done far from the optimum
 # Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
 LEAST_REACH = {False: 0.5, True: 0.15}
-LIVE_SCALE = 0.5
+FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
@@ -52,9 +53,11 @@ class Plan:
         return np.minimum(reach, size * reach**self.scale * self.shape ** (1 - self.scale))
 
 
-def first_plan(start: Array, live: bool, until: int) -> Plan:
+def first_plan(start: Array, live: bool) -> Plan:
     corner = np.ones(len(start))
-    return Plan(start.clip(-1, 1), -corner, corner, 0.15 if live else 1.0, REST, until)
+    return Plan(
+        start.clip(-1, 1), -corner, corner, FIRST_LIVE_SCALE if live else 1.0, REST, until=0
+    )
 
 
 def fewest_pairs(d: int) -> int:
@@ -98,17 +101,14 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
     estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
     onward = plan.slope is not None and _aligned(bowl.theta[: bowl.d], plan.slope[1] / bowl.unit)
-    plan = replace(
-        plan, caution=max(0.03, 0.7 * plan.caution) if onward else min(1, 2 * plan.caution)
-    )
-    plan = replace(plan, bent=plan.bent or bowl.bent)
-    stride = float(np.abs(estimate - plan.estimate).max())
     widths = np.sqrt(np.linalg.inv(bowl.curvature()).diagonal())
-    plan = replace(plan, shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)))
     return replace(
         plan,
         estimate=estimate,
-        stride=stride,
+        stride=float(np.abs(estimate - plan.estimate).max()),
+        shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)),
+        caution=max(0.03, 0.7 * plan.caution) if onward else min(1, 2 * plan.caution),
+        bent=plan.bent or bowl.bent,
         bias=bowl.unit * bowl.proven_bias,
         damping=damping,
         slope=np.array([bowl.origin, slope]),

@@ -160,7 +160,7 @@ class Convex:
         """After an edit of the space, the search goes on from where it was."""
         start = self._setting.baseline if history.latest is None else history.latest
         inside = np.zeros(self._box.size) if start is None else self._box.of(start)
-        return plans.first_plan(inside, self._live, 0)
+        return plans.first_plan(inside, self._live)
 
     def _plan_of(self, history: History, stage: int | None) -> Plan | None:
         if stage is not None and stage not in self._plans:
