@@ -9,7 +9,6 @@ so b is kept as far as the evidence supports it. A clear q shows that the object
 quadratic, which makes such a bias likelier.
 """
 
-
 import numpy as np
 from scipy import linalg, special
 

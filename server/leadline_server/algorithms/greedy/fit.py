@@ -13,6 +13,7 @@ from .network import HiddenLayer, Network
 from .prior import Prior
 from .warp import Gaps, Warp
 
+SMALL = 320  # rows; also how many the prior is learned from in a large study
 OUTLIER = 2.5  # standard deviations
 
 
@@ -25,9 +26,9 @@ class Data(NamedTuple):
     @classmethod
     def of(cls, history: History) -> "Data":
         results, noise = history.results, history.noise
-        return cls(
-            results["point"], results["value"], results["sem"], noise.seen and not noise.coarse
-        )
+        # A large study presumes noise, so that finding some does not call for a new epoch.
+        noisy = noise.seen or (len(results) > SMALL and not noise.absent)
+        return cls(results["point"], results["value"], results["sem"], noisy and not noise.coarse)
 
     def rows(self, which: slice | Array) -> "Data":
         return Data(self.points[which], self.values[which], self.sems[which], self.noisy)

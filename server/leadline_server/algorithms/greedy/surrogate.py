@@ -14,14 +14,13 @@ from ..encoding import Encoding
 from ..history import Memo
 from ..interface import Setting
 from .evidence import Sample, WideLimit, learn
-from .fit import Data, Fit, distrust
+from .fit import SMALL, Data, Fit, distrust
 from .inputs import Inputs
 from .network import HiddenLayer, trained_in_bulk
 from .prior import Prior
 from .warp import Gaps
 
 DRAWS = 32
-SMALL = 320  # rows; also how many the prior is learned from in a large study
 EPOCH_GROWTH = 1.25
 BLOCK = 64
 CHUNK = 2048
@@ -78,11 +77,14 @@ class Surrogate:
         """The rows to learn from, with less trust in those that `judge` takes for outliers."""
         dense, local = (view.astype(float) for view in self._inputs(data.points))
         sample = Sample(dense, local, gaps.of(data.values), gaps.of_difference(data.sems))
+        if judge is None or not data.noisy:
+            return sample
         # Twice, because an outlier makes its neighbours look odd until it is doubted.
         for _ in range(2):
-            if judge is None or not data.noisy:
+            doubts = distrust(*WideLimit(judge, sample).held_out())
+            sample = replace(sample, distrust=doubts)
+            if doubts.max() == 1:
                 break
-            sample = replace(sample, distrust=distrust(*WideLimit(judge, sample).held_out()))
         return sample
 
     def _settled(self, prior: Prior, data: Data, gaps: Gaps) -> tuple[Prior, Sample]:
