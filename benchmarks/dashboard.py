@@ -26,7 +26,7 @@ from .runs import print_table
 OURS_DRAWN = (
     "document.querySelector('canvas') && !document.body.innerText.includes('loading trials')"
 )
-THEIRS_DRAWN = "document.querySelectorAll('#graph-history .point').length >= 5000"
+THEIRS_DRAWN = "document.querySelectorAll('#plot-history .point').length >= 5000"
 
 
 def visit(browser: Browser, url: str, *milestones: str) -> tuple[Page, list[float], float]:
@@ -38,7 +38,7 @@ def visit(browser: Browser, url: str, *milestones: str) -> tuple[Page, list[floa
     start = time.perf_counter()
     page.goto(url, wait_until="commit")
     for milestone in milestones:
-        page.wait_for_function(milestone, timeout=300_000, polling=20)
+        page.wait_for_function(milestone, timeout=60_000, polling=20)
         page.evaluate("new Promise(requestAnimationFrame)")
         seconds.append(time.perf_counter() - start)
     return page, seconds, sum(sizes) / 1e6
