@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import accumulate
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -40,9 +41,7 @@ async def run(
 ) -> T:
     """For a call that fits no model."""
     context, pool = request.app.state.context, lines(request).quick
-    return await asyncio.get_running_loop().run_in_executor(
-        pool, lambda: use_case(context, *args, **kw)
-    )
+    return await to_thread.run_sync(lambda: use_case(context, *args, **kw), limiter=pool)
 
 
 class Line(asyncio.Lock):
@@ -65,35 +64,32 @@ class Lines:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._lines: WeakValueDictionary[object, Line] = WeakValueDictionary()
-        self.quick, self.suggesting, self.analysing = (
-            ThreadPoolExecutor(THREADS) for _ in range(3)
-        )
+        self.quick, self.suggesting, self.analysing = (CapacityLimiter(THREADS) for _ in range(3))
 
     async def analyse(self, use_case: Callable[..., T], study: StudyRef, *args: object) -> T:
         async with self._lines.setdefault(study.name, Line()):
-            loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(self.analysing, use_case, self._context, study, *args)
+            work = partial(use_case, self._context, study, *args)
+            return await to_thread.run_sync(work, limiter=self.analysing)
 
     async def together(
         self,
-        pool: ThreadPoolExecutor,
+        pool: CapacityLimiter,
         use_case: Callable[[Context, StudyRef, list[Item]], Sequence[T | Refusal]],
         study: StudyRef,
         item: Item,
         size: int = 1,
     ) -> T:
         """Whoever's turn it is serves those behind too, with the same fit and the same commit."""
-        line, loop = self._lines.setdefault((use_case, study), Line()), asyncio.get_running_loop()
-        mine: asyncio.Future[T | Exception] = loop.create_future()
+        line = self._lines.setdefault((use_case, study), Line())
+        mine: asyncio.Future[T | Exception] = asyncio.Future()
         line.waiting.append((item, size, mine))
         async with line:
             while not mine.done():
                 items, futures = line.next_batch()
                 answers: Sequence[T | Exception]
                 try:
-                    answers = await loop.run_in_executor(
-                        pool, use_case, self._context, study, items
-                    )
+                    work = partial(use_case, self._context, study, items)
+                    answers = await to_thread.run_sync(work, limiter=pool)
                 except Exception as error:
                     answers = [error] * len(items)
                 for future, answer in zip(futures, answers, strict=True):

@@ -35,9 +35,9 @@ export async function signOut() {
 
 // Runs `refresh` again and again while the page is in view. The slower it is, the less often,
 // so that watching a study takes little from its workers.
-export async function keepFresh(refresh, { pause, patience = 4, wanted = () => true }) {
+export async function keepFresh(refresh, { pause, patience = 4 }) {
   const trouble = document.querySelector("#trouble");
-  while (wanted()) {
+  for (;;) {
     const start = performance.now();
     let took = 0;
     try {
