@@ -42,10 +42,10 @@ export function parallelChart(store, brushes, brushed) {
     const lines = [...thinned(ranked.slice(0, -50), 500), ...ranked.slice(-50)];
     const shades = [colour("best"), colour("accent"), colour("faint")], [min, max] = all.get("value").range;
     return {
-      parallel: { left: 34, right: 56, top: 34, bottom: 12 },
+      parallel: { left: 34, right: 66, top: 34, bottom: 12 },
       parallelAxis: keys.map((key, dim) => ({
         ...all.get(key).options, dim, id: key, nameLocation: "end", nameGap: 16, nameTruncate: { maxWidth: dim && width >= 500 ? 84 : 68 }, splitLine: { show: false },
-        axisLine: { lineStyle: { color: colour("muted") } }, areaSelectStyle: { width: 22 }, realtime: false,
+        axisLine: { lineStyle: { color: colour("muted") } }, areaSelectStyle: { width: 22, color: `${colour("accent")}40`, borderColor: colour("accent") }, realtime: false,
         axisLabel: { ...all.get(key).options.axisLabel, width: 60, overflow: "truncate", color: colour("text"), textBorderColor: colour("card"), textBorderWidth: 3 },
       })),
       visualMap: { show: false, min, max, dimension: keys.length - 1, inRange: { color: store.sign > 0 ? shades : shades.toReversed() } },
