@@ -128,7 +128,7 @@ def show_pure_noise() -> None:
 
 
 def show_failures() -> None:
-    groups = {(region,): list(product([region], range(10, 16))) for region in REGIONS}
+    groups = {(region,): list(product([region], range(20, 26))) for region in REGIONS}
     rows = [
         [*g, r[:, 0].mean(), r[:, 0].max(), r[:, 1].mean()]
         for g, r in grouped(failing, groups).items()

@@ -255,3 +255,9 @@ def test_repeats_of_one_point_give_their_mean(one_api):
     study.add(*({"params": {"x": 1}, "value": value} for value in values))
     assert study.best()["recommended"]["value"] == pytest.approx(values.mean(), abs=0.2)
     assert study.best()["noise"] == pytest.approx(values.std(), rel=0.35)
+
+
+def test_failures_that_strike_anywhere_do_not_hold_the_search_back(one_api):
+    rng, study = np.random.default_rng(0), greedy(one_api, PLANE, budget=35)
+    study.run(lambda x, y: None if rng.random() < 0.3 else (x - 0.9) ** 2 + (y - 0.1) ** 2)
+    assert study.best()["observed"]["value"] < 0.002

@@ -10,9 +10,10 @@ from .surrogate import Surrogate
 
 RECENT = 20  # trials
 MOSTLY_CHANCE = 0.7  # the share of the losses' variance that settings do not explain
-BLUR = 0.15  # as noise: fitted exactly, an edge would look safe right up to it
-BOLDEST = 0.3  # the chance of loss that is allowed while none of those was lost
-WARINESS = 0.05  # each such share of them that was lost divides it by e
+BLUR = 0.1  # as noise: fitted exactly, an edge would look safe right up to it
+FORBIDDING = 1e8
+BOLDEST = 0.45  # the chance of loss that is allowed while none of those was lost
+WARINESS = 0.09  # each such share of them that was lost divides it by e
 
 
 class Risk:
@@ -29,10 +30,8 @@ class Risk:
         self._noise = fit.noise_at(self._halfway, data.sems)
         # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
         anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
-        recently_lost = lost[-RECENT:].mean()
-        self._allowance = 1.5 * anywhere * min(
-            1, self._noise / MOSTLY_CHANCE
-        ) ** 2 + BOLDEST * np.exp(-recently_lost / WARINESS)
+        anywhere *= min(1, self._noise / MOSTLY_CHANCE) ** 2
+        self._allowance = 1.5 * anywhere + BOLDEST * np.exp(-lost[-RECENT:].mean() / WARINESS)
 
     def chance(self, points: Array) -> Array:
         if self._fit is None:
@@ -46,5 +45,5 @@ class Risk:
         if self._fit is None:
             return 0.0
         chance = self.chance(points)
-        excess = np.maximum(chance - self._allowance, 0)
-        return np.asarray(1e4 * excess - np.log1p(-0.999 * chance))
+        # A log improvement can be in the millions, and no promise may outweigh the allowance.
+        return FORBIDDING * (chance > self._allowance) * (1 + chance) - np.log1p(-0.999 * chance)
