@@ -83,18 +83,15 @@ def theirs(storage: str) -> list[float]:
 
 
 def ours(db: str) -> dict[str, list[float]]:
-    for name, size in (("small", 100), ("large", 100_000)):
-        fill(db, {"name": name, "space": SPACE, "algorithm": "random"}, size, lambda _: 1.0)
-    ways = {
-        "HTTP": (plain_http, "small"),
-        "SDK": (sdk, "small"),
-        "HTTP at trial 100,000": (plain_http, "large"),
-    }
-    with ServerProcess(db) as server:
-        return {
-            way: [rate(connect, server.url, name, n) for n in CLIENTS]
-            for way, (connect, name) in ways.items()
-        }
+    """The small study goes first, before the database has 100,000 new rows to tidy up."""
+    stages = {100: {"HTTP": plain_http, "SDK": sdk}, 100_000: {"HTTP at trial 100,000": plain_http}}
+    rates = {}
+    for size, ways in stages.items():
+        fill(db, {"name": f"n{size}", "space": SPACE, "algorithm": "random"}, size, lambda _: 1.0)
+        with ServerProcess(db) as server:
+            for way, connect in ways.items():
+                rates[way] = [rate(connect, server.url, f"n{size}", n) for n in CLIENTS]
+    return rates
 
 
 def main() -> None:

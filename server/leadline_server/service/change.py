@@ -1,6 +1,7 @@
 """One transaction on one locked study. Keeps its counts and revision in step with its trials."""
 
 import hashlib
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,6 +35,9 @@ class Change:
     now: float
     uptime: float = 0
     changed: bool = False
+
+    def __post_init__(self) -> None:
+        self._before = copy(self.study)
 
     def touch(self) -> int:
         """The revision that this change makes."""
@@ -76,7 +80,7 @@ class Change:
 
     def save(self) -> None:
         if self.changed:
-            studies.save(self.db, self.study)
+            studies.save(self.db, self.study, self._before)
 
 
 def _budgeted(trial: TrialRow) -> bool:

@@ -57,9 +57,9 @@ def insert(db: sa.Connection, study: Progress) -> bool:
     return True
 
 
-def save(db: sa.Connection, study: Progress) -> None:
-    changing = {k: v for k, v in vars(study).items() if k not in ("id", "name", "created_at")}
-    db.execute(_SAVE, changing | {"study": study.id})
+def save(db: sa.Connection, study: Progress, before: Progress) -> None:
+    changed = {name: value for name, value in vars(study).items() if value != getattr(before, name)}
+    db.execute(_SAVE, changed | {"study": study.id})
 
 
 def delete(db: sa.Connection, study: Progress) -> None:
