@@ -95,6 +95,10 @@ def test_a_stale_worker_cannot_write_into_a_new_study_of_the_same_name(api):
     assert [(t["state"], t["steps"]) for t in new.trials(steps=True)] == [("running", [])]
 
 
+def test_a_whole_number_may_have_a_point(one_api):
+    assert one_api.study(budget=1e3).info()["budget"] == 1000
+
+
 def test_the_baseline_is_tried_first(api):
     trial = api.study(baseline={"x": 4}).ask()
     assert (trial["params"], trial["reason"]) == ({"x": 4}, "baseline")

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from . import limits
 
@@ -25,6 +25,12 @@ def brief(value: Any, width: int = 120) -> str:
     return text if len(text) <= width else text[:width] + "..."
 
 
+def whole(value: Any) -> Any:
+    """Take 1e3 for 1000, as people write it."""
+    exact = isinstance(value, float) and value.is_integer() and abs(value) < limits.EXACT_INTEGER
+    return int(value) if exact else value
+
+
 def _printable(text: str) -> str:
     if any(character < " " or character == "\x7f" for character in text):
         raise ValueError("remove the control characters")
@@ -35,5 +41,5 @@ Label = Annotated[
     str, Field(min_length=1, max_length=limits.NAME_LENGTH), AfterValidator(_printable)
 ]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
-Count = Annotated[int, Field(ge=0, le=limits.COUNT)]
-PositiveCount = Annotated[int, Field(ge=1, le=limits.COUNT)]
+Count = Annotated[int, Field(ge=0, le=limits.COUNT), BeforeValidator(whole)]
+PositiveCount = Annotated[int, Field(ge=1, le=limits.COUNT), BeforeValidator(whole)]

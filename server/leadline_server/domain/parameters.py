@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from . import limits
-from .fields import Finite, Label, Model, brief, spelling
+from .fields import Finite, Label, Model, brief, spelling, whole
 
 LARGEST_BOUND = 1e300  # so that high - low is finite
 STEP_TOLERANCE = 1e-6  # of a step: 0.1 + 0.2 is on a grid of tenths
@@ -34,17 +34,11 @@ def _storable(choice: Any) -> Any:
     return choice
 
 
-def _whole(value: Any) -> Any:
-    """Take 1e3 for 1000, as people write it."""
-    exact = isinstance(value, float) and value.is_integer() and abs(value) < limits.EXACT_INTEGER
-    return int(value) if exact else value
-
-
 Choices = Annotated[
     list[Annotated[Any, AfterValidator(_storable)]], Field(min_length=1, max_length=limits.CHOICES)
 ]
 Integer = Annotated[
-    int, Field(ge=-limits.EXACT_INTEGER, le=limits.EXACT_INTEGER), BeforeValidator(_whole)
+    int, Field(ge=-limits.EXACT_INTEGER, le=limits.EXACT_INTEGER), BeforeValidator(whole)
 ]
 
 
@@ -139,7 +133,7 @@ class ChoiceParameter(Conditional):
             spelling(other): level
             for level, choice in enumerate(self.choices)
             if is_number(choice) and abs(choice) <= limits.EXACT_INTEGER
-            for other in (float(choice), _whole(choice))
+            for other in (float(choice), whole(choice))
         }
         return numbers | {spelling(choice): level for level, choice in enumerate(self.choices)}
 
