@@ -17,7 +17,7 @@ class Progress:
 
     def __init__(self, study: "Study", n_trials: int | None, shown: bool) -> None:
         self._study, self._shown = study, shown
-        self._values: list[float] = []
+        self._best: float | None = None
         self._refreshed = -math.inf
         if shown:
             from tqdm import tqdm  # slow to import
@@ -32,8 +32,9 @@ class Progress:
         if not self._shown:
             return
         if trial.value is not None:
-            self._values = [self._better([*self._values, trial.value])]
-            self._bar.set_postfix_str(f"best here {self._values[0]:.5g}", refresh=False)
+            so_far = trial.value if self._best is None else self._best
+            self._best = self._better(so_far, trial.value)
+            self._bar.set_postfix_str(f"best here {self._best:.5g}", refresh=False)
         if self._whole_study and time.monotonic() - self._refreshed > REFRESH_SECONDS:
             info, self._refreshed = self._study.info(), time.monotonic()
             self._bar.total = info["budget"]

@@ -54,5 +54,5 @@ class Algorithm(Protocol):
     def suggest(self, history: History, count: int) -> list[Suggestion]:
         """Up to `count` trials; fewer if nothing else is worth trying until more results come."""
 
-    def recommend(self, history: History) -> Recommendation | None:
-        """The settings to use, or None while there is no result."""
+    def recommend(self, history: History) -> Recommendation:
+        """The settings to use. The history has at least one result."""

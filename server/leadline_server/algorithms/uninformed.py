@@ -21,7 +21,7 @@ class RecommendsTried:
         self._encoding, self._setting = encoding, setting
         self._surrogate = Surrogate(encoding, setting)
 
-    def recommend(self, history: History) -> Recommendation | None:
+    def recommend(self, history: History) -> Recommendation:
         return recommend(self._surrogate, history, self._setting, tried_only=True)
 
 

@@ -53,8 +53,6 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
     with context.database.read() as db:
         trial = find_trial(db, study, number)
         observed = Observed(params=trial["params"], value=trial["value"], trial=number)
-        if advice is None:
-            return Best(observed=observed, summary="Too few results to recommend settings yet.")
         recommended = Recommended(
             params=cache.params_at(db, study, advice.point, advice.trial),
             value=sign * advice.estimate.value + 0.0,

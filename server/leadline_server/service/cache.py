@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from ..algorithms.catalog import build
 from ..algorithms.encoding import Array, Encoding
+from ..algorithms.greedy.fit import SMALL
 from ..algorithms.history import History, Record
 from ..algorithms.interface import Setting
 from ..domain.errors import NotFound
@@ -82,7 +83,7 @@ class StudyCache:
     def size(self) -> int:
         """Roughly, in bytes. A large fit keeps a matrix, and there may be three of them."""
         trials = self.history.next_number
-        return (trials + 128) * (32 * self.encoding.size + 800) + (trials > 320) * 30_000_000
+        return (trials + 128) * (32 * self.encoding.size + 800) + (trials > SMALL) * 30_000_000
 
     def params_at(self, db: Connection, study: Progress, point: Array, trial: int | None) -> Params:
         """A tried point's own parameters, since decoding may change a float's last digit."""

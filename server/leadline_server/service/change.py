@@ -14,10 +14,8 @@ from ..storage import studies, trials
 from ..storage.trials import TrialRow
 
 UNSET: TrialRow = {
-    **dict.fromkeys(
-        ["worker", "value", "sem", "failure", "memo", "versus", "started_at", "finished_at"]
-    ),
-    **dict.fromkeys(["lease_seconds", "lease_ends"]),
+    **dict.fromkeys(["worker", "value", "sem", "failure", "memo", "versus"]),
+    **dict.fromkeys(["started_at", "finished_at", "lease_seconds", "lease_ends"]),
     "attempt": 0,
     "losses": 0,
     "abandoned": False,
@@ -34,15 +32,17 @@ class Change:
     study: Progress
     now: float
     uptime: float = 0
-    changed: bool = False
 
     def __post_init__(self) -> None:
         self._before = copy(self.study)
 
+    @property
+    def changed(self) -> bool:
+        return self.study.revision != self._before.revision
+
     def touch(self) -> int:
         """The revision that this change makes."""
         if not self.changed:
-            self.changed = True
             self.study.revision += 1
             self.study.updated_at = self.now
         return self.study.revision

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from ..domain import limits
 from ..domain.errors import NotFound
 from ..domain.fields import brief
 from ..domain.study import NAME_PATTERN, Progress
@@ -44,7 +45,7 @@ def find(db: Connection, ref: StudyRef) -> Progress:
 
 
 def _find(db: Connection, ref: StudyRef, lock: bool) -> tuple[Progress, float, float]:
-    possible = len(ref.name) <= 1000 and re.fullmatch(NAME_PATTERN, ref.name)
+    possible = len(ref.name) <= limits.NAME_LENGTH and re.fullmatch(NAME_PATTERN, ref.name)
     found = studies.find(db, ref.name, lock) if possible else None
     if found is None:
         raise NotFound(f"name: there is no study {brief(ref.name)}; create it, or list the studies")

@@ -9,7 +9,7 @@ from ..storage import leases
 from ..storage.trials import TrialRow
 from .change import Change
 from .context import Context, StudyRef, find
-from .report import attempted, receipt
+from .report import attempted, holds, receipt
 
 TICK_SECONDS = leases.TICK_SECONDS
 log = logging.getLogger("leadline")
@@ -36,7 +36,7 @@ def heartbeat(context: Context, ref: StudyRef, number: int, said: Attempt) -> Re
 def release(context: Context, ref: StudyRef, number: int, said: Attempt) -> Receipt:
     with context.changing(ref) as change:
         trial = attempted(change, number, said.attempt)
-        if trial["state"] == "running" and said.attempt == trial["attempt"]:
+        if holds(trial, said):
             space = context.caches.get(change.db, change.study).definition.space
             trial = change.queue(trial, space, lease_ends=None)
     return Receipt(state=trial["state"], stop=True)

@@ -1,7 +1,7 @@
 """Takes a worker's result, or its progress. Any report can be repeated safely."""
 
 from ..domain.errors import Conflict, Invalid, Refusal
-from ..domain.trial import Receipt, Report
+from ..domain.trial import Attempt, Receipt, Report
 from ..storage import trials
 from ..storage.trials import TrialRow
 from .change import Change
@@ -50,7 +50,7 @@ def receipt(trial: TrialRow) -> Receipt:
     return Receipt(state=trial["state"], stop=not wanted)
 
 
-def _holds(trial: TrialRow, said: Report) -> bool:
+def holds(trial: TrialRow, said: Attempt) -> bool:
     return bool(trial["state"] == "running" and trial["attempt"] == said.attempt)
 
 
@@ -64,7 +64,7 @@ def _finish(change: Change, trial: TrialRow, said: Report) -> TrialRow:
             f"value: trial {trial['number']} already has a different result ({result}), which"
             " stands. To record another measurement, add it as a new trial."
         )
-    if said.state != "complete" and not _holds(trial, said):
+    if said.state != "complete" and not holds(trial, said):
         return trial  # from a worker that no longer holds the trial, only a value is news
     reported = trial["reported"] | {attempt: fingerprint}
     if trial["state"] == "complete":
@@ -84,14 +84,14 @@ def _end(change: Change, trial: TrialRow, said: Report, **columns: object) -> Tr
 def _progress(change: Change, trial: TrialRow, said: Report, step: int) -> TrialRow:
     if said.failure:
         why = f"{said.failure} at step {step}"
-        return _end(change, trial, said, failure=why) if _holds(trial, said) else trial
+        return _end(change, trial, said, failure=why) if holds(trial, said) else trial
     place = {"study_id": change.study.id, "number": trial["number"]}
     place |= {"attempt": said.attempt, "step": step}
     earlier = trials.step(change.db, place)
     if earlier is None:
         trials.insert_step(change.db, place | said.measurement())
         return change.update(
-            trial, **change.lease(trial["lease_seconds"]) if _holds(trial, said) else {}
+            trial, **change.lease(trial["lease_seconds"]) if holds(trial, said) else {}
         )
     if earlier != said.measurement():
         raise Conflict(

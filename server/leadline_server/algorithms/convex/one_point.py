@@ -78,7 +78,7 @@ class OnePoint:
             for probe, direction in zip(probes, s.tolist(), strict=True)
         ]
 
-    def recommend(self, history: History) -> Recommendation | None:
+    def recommend(self, history: History) -> Recommendation:
         self._descend(history)
         box, t = self._box, len(self._sums) - 1
         mean = (self._sums[t] - self._sums[t // 2]) / (t - t // 2)

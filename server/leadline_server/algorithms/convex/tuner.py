@@ -66,7 +66,7 @@ class Convex:
             last = chosen[-1].point
         return chosen
 
-    def recommend(self, history: History) -> Recommendation | None:
+    def recommend(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
         pairs = self._log.pairs(history)
         if not self._enough(pairs):
@@ -74,11 +74,8 @@ class Convex:
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
         bowl = self._fit(history, pairs, plan)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
-        widest, timidity = (
-            self._limiter.widest(plan.estimate),
-            1.7 if bowl.proven_bias or bowl.bent else 1,
-        )
-        estimate = plans.moved(plan, bowl, widest, timidity).estimate
+        timidity = 1.7 if bowl.proven_bias or bowl.bent else 1
+        estimate = plans.moved(plan, bowl, self._limiter.widest(plan.estimate), timidity).estimate
         return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
 
     def path(self, history: History) -> list[tuple[int, Array]]:

@@ -5,7 +5,7 @@ import numpy as np
 from ..encoding import Array, identities
 from ..history import History
 from ..interface import Suggestion
-from ..untried import random_untried, replicate
+from ..untried import random_untried, replicate, untried
 from .contenders import contenders
 from .detours import Branch, neglected_branch
 from .fit import Fit
@@ -114,10 +114,9 @@ class Chooser:
     def _first_allowed(self, ranked: Array, reason: str) -> Suggestion | None:
         history = self._history
         for point in ranked:
-            [key] = identities(point[None])
-            if key not in history.tries and key not in self._taken:
-                self._taken.add(key)
+            if next(untried(history, [point], self._taken), None) is not None:
                 return Suggestion(point, reason)
+            [key] = identities(point[None])
             if history.noise.seen and key in self._row_of:
                 # Of the challenger and the leader, the less certain one teaches more.
                 pair = [self._row_of[key], self.repeatable[0]]

@@ -40,7 +40,7 @@ class Greedy:
             chosen += self._informed(history, count - len(chosen), taken, rng)
         return chosen or even_replicates(history, count)
 
-    def recommend(self, history: History) -> Recommendation | None:
+    def recommend(self, history: History) -> Recommendation:
         # An untried point might lie just inside a region that fails.
         any_lost = len(history.ended) > len(history.results)
         return recommend(self._values, history, self._setting, tried_only=any_lost)
