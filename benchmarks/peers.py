@@ -34,13 +34,14 @@ class Random(BestObserved):
 
 
 class Optuna(BestObserved):
-    def __init__(self, sampler: str, space: Space, seed: int, budget: int) -> None:
+    def __init__(self, sampler: str, space: Space, seed: int, budget: int, **study) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.simplefilter("ignore")
         self.space = space
-        self.study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(seed=seed))
+        made = getattr(optuna.samplers, sampler)(seed=seed)
+        self.study = optuna.create_study(study_name=f"seed {seed}", sampler=made, **study)
 
     def ask(self) -> Params:
         self.trial = trial = self.study.ask()

@@ -1,6 +1,6 @@
 """Benchmark problems by name. Every problem is minimized; spaces use the service's JSON form.
 
-Names: ``yahpo/<scenario>/<instance>``, ``table/<set>/<task>``,
+Names: ``yahpo/<scenario>/<instance>``, ``table/<set>/<task>[/<metric>]``,
 ``bbob/<function>/<dimension>/<noise>`` and ``sfu/<function>/<active>/<dimension>/<noise>``.
 ``noise`` is the standard deviation of Gaussian noise, as a share of the distance from the
 optimum to the 10th percentile of random points.
@@ -98,12 +98,10 @@ def _yahpo(scenario: str, instance: str) -> Problem:
     return Problem(_space(meta["parameters"]), truth, lambda params, _: truth(params))
 
 
-def _table(collection: str, task: str) -> Problem:
+def _table(collection: str, task: str, metric: str | None = None) -> Problem:
     """Recorded training runs: an observation is one seed's result, the truth is their mean."""
-    meta = json.loads((DATA / collection / "space.json").read_text())
-    sign = -1.0 if meta["direction"] == "maximize" else 1.0
-    runs = sign * np.load(DATA / collection / f"{task}.npz")[meta["objective"]].astype(float)
-    space = _space(meta["parameters"])
+    runs = table(collection, task, metric)
+    space = _space(json.loads((DATA / collection / "space.json").read_text())["parameters"])
 
     def seeds(params: Params) -> np.ndarray:
         row = runs[tuple(spec["choices"].index(params[name]) for name, spec in space.items())]
@@ -115,6 +113,14 @@ def _table(collection: str, task: str) -> Problem:
         lambda params, rng: float(rng.choice(seeds(params))),
         float(np.nanmean(runs, axis=-1).min()),
     )
+
+
+def table(collection: str, task: str, metric: str | None = None) -> np.ndarray:
+    """To minimize, with an axis for each parameter and one for the seed."""
+    meta = json.loads((DATA / collection / "space.json").read_text())
+    metric = metric or meta["objective"]
+    sign = -1.0 if meta["metrics"][metric] == "maximize" else 1.0
+    return sign * np.load(DATA / collection / f"{task}.npz")[metric].astype(float)
 
 
 def _boxed(f: Callable[[np.ndarray], float], dimension: int, optimum: float, noise: str) -> Problem:

@@ -79,6 +79,25 @@ def record(tuner: str, names: Iterable[str], budget: int, seeds: int, afresh: bo
             print(json.dumps(row), file=out)
 
 
+def kept(tuner: str, function: Callable[..., Any], jobs: list[tuple[Any, ...]]) -> list[Any]:
+    """`function((tuner, *job))` for each job. Results are kept, so only missing ones are run."""
+    folder = RECORDED if tuner.startswith("optuna") else SCRATCH
+    path = folder / f"{function.__name__}-{tuner}.jsonl"
+    rows = map(json.loads, path.read_text().splitlines() if path.exists() else [])
+    done = {tuple(job): result for job, result in rows}
+    missing = [job for job in jobs if job not in done]
+    folder.mkdir(exist_ok=True)
+    for index, result in enumerate(in_parallel(function, [(tuner, *job) for job in missing])):
+        done[missing[index]] = result
+        with path.open("a") as out:
+            print(json.dumps([missing[index], result]), file=out)
+    return [done[job] for job in jobs]
+
+
+def geometric_mean(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    return np.exp(np.log(values).mean(axis=axis))
+
+
 def save(figure: Any, name: str) -> None:
     PLOTS.mkdir(exist_ok=True)
     figure.savefig(PLOTS / f"{name}.png", dpi=80)
