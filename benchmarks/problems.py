@@ -63,7 +63,7 @@ def load(name: str) -> Problem:
     return {"yahpo": _yahpo, "table": _table, "bbob": _bbob, "sfu": _sfu}[family](*args)
 
 
-def _space(parameters: list[dict[str, Any]]) -> Space:
+def space_of(parameters: list[dict[str, Any]]) -> Space:
     """Convert a data set's parameter list, parents before their children."""
     space: Space = {}
     while len(space) < len(parameters):
@@ -95,13 +95,13 @@ def _yahpo(scenario: str, instance: str) -> Problem:
         feed = {"x_cat": np.array([cats], np.int32), "x_cont": np.array([conts], np.float32)}
         return sign * float(model.run(None, feed)[0][0, column])
 
-    return Problem(_space(meta["parameters"]), truth, lambda params, _: truth(params))
+    return Problem(space_of(meta["parameters"]), truth, lambda params, _: truth(params))
 
 
 def _table(collection: str, task: str, metric: str | None = None) -> Problem:
     """Recorded training runs: an observation is one seed's result, the truth is their mean."""
     runs = table(collection, task, metric)
-    space = _space(json.loads((DATA / collection / "space.json").read_text())["parameters"])
+    space = space_of(json.loads((DATA / collection / "space.json").read_text())["parameters"])
 
     def seeds(params: Params) -> np.ndarray:
         row = runs[tuple(spec["choices"].index(params[name]) for name, spec in space.items())]

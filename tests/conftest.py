@@ -5,10 +5,11 @@ import shutil
 import pytest
 import torch
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
 import leadline
+from leadline.cli import main
 
 from .support.api import Api
 from .support.postgres import Postgres
@@ -17,12 +18,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 torch.set_num_threads(1)
 threadpool_limits(1)
+OUTSIDE = ("LEADLINE_", "SLURM_", "KUBERNETES_", "JOB_COMPLETION_INDEX")
 
 
 @pytest.fixture(autouse=True)
 def own_account(monkeypatch, tmp_path):
     """No test sees the developer's own token or server."""
-    for name in [name for name in os.environ if name.startswith("LEADLINE_")]:
+    for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
@@ -82,7 +84,43 @@ def connected(one_client, monkeypatch):
     return one_client
 
 
+@pytest.fixture
+def cli(connected, tmp_path, monkeypatch, capfd):
+    """Runs the command in this process, in an empty folder. Gives all that it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def cli(*arguments, fails=False):
+        status = main(list(map(str, arguments)))
+        printed = "".join(capfd.readouterr())
+        assert status == fails, printed
+        return printed
+
+    return cli
+
+
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on any script error, which includes whatever the security policy blocks."""
+    with browser.new_context(permissions=["clipboard-read"]) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on(
+            "console", lambda m: m.type == "error" and "401" not in m.text and faults.append(m.text)
+        )
+        yield page
+        assert not faults
+
+
+@pytest.fixture
+def visit(page, one_client):
+    def visit(path):
+        page.goto(f"{one_client.url}/{path}#token={one_client.token}")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+    return visit

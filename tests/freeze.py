@@ -1,5 +1,6 @@
 """Writes a database of the present schema to tests/frozen, with what the API says of it."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -30,6 +31,22 @@ def fill(client, algorithm):
     return {"study": study.info(), "trials": study.trials(steps=True)}
 
 
+def fill_richer(client):
+    objectives = {"loss": "minimize", "size": "minimize"}
+    study = client.study(
+        "richer", SPACE, objectives=objectives, constraints=["size <= 6", "layers * lr <= 0.3"],
+        max_steps=9, warm_start=["greedy"], time_limit=1e9, attributes={"é": [1]}, seed=1,
+    )  # fmt: skip
+    for trial in itertools.islice(study, 12):
+        loss, size = trial.params["lr"] + 1 / trial.params["layers"], trial.params["layers"]
+        if not any(trial.report(loss + 0.1 / step, step=step) for step in range(1, 9)):
+            trial.tell([loss, size])
+    study.void(1)
+    study.ask(key="held")
+    study.add([{"params": trial.params, "attributes": {"note": 1}}])
+    return {"study": study.info(), "trials": study.trials(steps=True)}
+
+
 if __name__ == "__main__":
     revision = max((HERE.parent / "migrations/versions").glob("*.py")).stem[:4]
     path = HERE / "frozen" / f"{revision}.db"
@@ -37,4 +54,5 @@ if __name__ == "__main__":
         raise SystemExit(f"{path} exists, and a frozen database never changes")
     with leadline.local(path) as client:
         contents = [fill(client, algorithm) for algorithm in ("greedy", "random")]
+        contents.append(fill_richer(client))
     path.with_suffix(".json").write_text(json.dumps(contents) + "\n")

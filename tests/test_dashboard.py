@@ -5,7 +5,6 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 import leadline
@@ -13,32 +12,10 @@ import leadline
 from .support.api import unique_name
 from .test_analysis import UNIT, sampled
 
-VIEWS = ("Overview", "Parameters", "Trials", "Activity")
+VIEWS = ("Overview", "Parameters", "Trials", "Activity", "Settings")
 PLANE = dict.fromkeys("xy", UNIT)
 MARKUP = "<img src=x onerror=alert(1)> '$(x)'"
 expect.set_options(timeout=20_000)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails its test on any script error, which includes whatever the security policy blocks."""
-    with browser.new_context(permissions=["clipboard-read"]) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on(
-            "console", lambda m: m.type == "error" and "401" not in m.text and faults.append(m.text)
-        )
-        yield page
-        assert not faults
-
-
-@pytest.fixture
-def visit(page, one_client):
-    def visit(path):
-        page.goto(f"{one_client.url}/{path}#token={one_client.token}")
-        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-
-    return visit
 
 
 def column(page, index):

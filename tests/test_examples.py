@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -25,3 +26,16 @@ def test_curl_alone_can_tune(connected):
     output = subprocess.check_output([EXAMPLES / "curl.sh", unique_name()], text=True)
     best = json.loads(output.splitlines()[-1])
     assert best["recommended"]["params"]["x"] == pytest.approx(2, abs=0.2)
+
+
+def test_the_searcher_on_a_local_ray_cluster(connected, tmp_path):
+    quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0"}
+    script = [sys.executable, EXAMPLES / "ray_tune.py", name := unique_name()]
+    output = subprocess.check_output(script, text=True, env=os.environ | quiet, timeout=300)
+    assert "Ray ran 16 trials, 0 with errors" in output
+    study = connected.study(name)
+    stopped = [trial for trial in study.trials(steps=True) if trial["state"] == "pruned"]
+    assert study.info()["spent"] == 16
+    assert study.best().value < 0.01
+    assert stopped
+    assert all(len(trial["steps"]) < 12 for trial in stopped)

@@ -72,7 +72,8 @@ def test_every_released_schema_opens_whole(frozen, tmp_path):
             study = client.study(then["study"]["name"])
             assert holds({"study": study.info(), "trials": study.trials(steps=True)}, then)
             assert study.ask(key="held").number == then["trials"][-2]["number"]
-            study.optimize(lambda trial: 1.0, n_trials=3, progress=False)
+            result = dict.fromkeys(then["study"].get("objectives") or (), 1.0) or 1.0
+            study.optimize(lambda trial, result=result: result, n_trials=3, progress=False)
             assert "fit failed" not in study.trials()[-1]["reason"]
 
 

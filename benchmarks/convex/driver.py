@@ -9,7 +9,7 @@ from leadline_server.algorithms.catalog import build
 from leadline_server.algorithms.encoding import Encoding
 from leadline_server.algorithms.history import History, Record
 from leadline_server.algorithms.interface import Recommendation, Setting
-from leadline_server.domain.study import Definition
+from leadline_server.domain.definition import Definition
 
 Function = Callable[[np.ndarray], np.ndarray]  # one value for each row
 

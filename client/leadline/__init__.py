@@ -1,6 +1,6 @@
 """Leadline: hyperparameter tuning as a service."""
 
-from .best import Best, Gain, Observed, Recommended
+from .best import Best, Expected, FrontPoint, Gain, Observed, Recommended
 from .client import Client
 from .errors import (
     ApiError,
@@ -22,7 +22,7 @@ from .space import Categorical, Float, Int, Ordinal
 from .study import Study
 from .trial import Trial
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ApiError",
     "AuthenticationError",
@@ -30,7 +30,9 @@ __all__ = [
     "Categorical",
     "Client",
     "ConflictError",
+    "Expected",
     "Float",
+    "FrontPoint",
     "Gain",
     "Int",
     "InvalidInputError",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
-T = TypeVar("T", "Observed", "Recommended", "Gain")
+T = TypeVar("T", "Observed", "Recommended", "Gain", "Expected", "FrontPoint")
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,13 @@ class Observed:
     params: dict[str, Any]
     value: float
     trial: int
+    metrics: dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Expected:
+    value: float
+    interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,12 @@ class Recommended:
     interval: tuple[float, float] | None
     trial: int | None
     param_intervals: dict[str, list[Any]] | None
+    metrics: dict[str, Expected]  # of the objectives, if they have names, and constrained metrics
+
+
+@dataclass(frozen=True)
+class FrontPoint(Recommended):
+    chance: float  # that no other tried point is better in every objective
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,7 @@ class Best:
     noise: float | None
     gain: Gain | None
     summary: str
+    front: list[FrontPoint]  # empty, with one objective
 
     @classmethod
     def from_json(cls, answer: dict[str, Any]) -> "Best":
@@ -54,6 +68,7 @@ class Best:
             answer["noise"],
             answer["gain"] and _read(Gain, answer["gain"]),
             answer["summary"],
+            [_read(FrontPoint, point) for point in answer["front"]],
         )
 
     @property
@@ -69,13 +84,22 @@ class Best:
         for name, value in chosen.params.items():
             interval = (chosen.param_intervals or {}).get(name)
             lines.append(f"  {name} = {json.dumps(value, ensure_ascii=False)}{_between(interval)}")
-        lines.append(f"Expected value: {chosen.value:.6g}{_between(chosen.interval)}")
-        if self.observed:
+        if not self.front:
+            lines.append(f"Expected value: {chosen.value:.6g}{_between(chosen.interval)}")
+        for name, metric in chosen.metrics.items():
+            lines.append(f"Expected {name}: {metric.value:.6g}{_between(metric.interval)}")
+        lines += ["The front:", *map(_on_front, self.front)] if self.front else []
+        if self.observed and not self.front:
             lines.append(f"Best observed:  {self.observed.value:.6g} (trial {self.observed.trial})")
         if self.noise is not None:
             lines.append(f"Noise:          {self.noise:.3g}")
         source = "not tried itself" if chosen.trial is None else f"trial {chosen.trial}"
         return "\n".join([f"Recommended ({source}):", *lines, self.summary])
+
+
+def _on_front(point: FrontPoint) -> str:
+    values = ", ".join(f"{name} {metric.value:.6g}" for name, metric in point.metrics.items())
+    return f"  {'untried' if point.trial is None else f'trial {point.trial}'}: {values}"
 
 
 def _between(interval: Sequence[Any] | None) -> str:
@@ -85,5 +109,7 @@ def _between(interval: Sequence[Any] | None) -> str:
 
 def _read(kind: type[T], answer: dict[str, Any]) -> T:
     """Fields that a newer server adds are passed over."""
+    if issubclass(kind, Recommended):
+        answer = answer | {"metrics": {k: _read(Expected, v) for k, v in answer["metrics"].items()}}
     values: Any = (answer[field.name] for field in fields(kind))
     return kind(*(tuple(value) if isinstance(value, list) else value for value in values))  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """The way in: a server, and its studies."""
 
+import contextlib
 import json
 import os
 import warnings
@@ -8,11 +9,13 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from .connection import Connection, encoded
-from .errors import ConflictError, InvalidInputError, StudyMismatchWarning
+from .errors import ConflictError, InvalidInputError, NotFoundError, StudyMismatchWarning
 from .space import given
 from .study import Study
 
-EDITABLE = ("space", "budget", "max_failures", "heartbeat_timeout", "trial_timeout", "max_attempts")
+EDITABLE = ["space", "assumed", "constraints", "stopping", "budget", "time_limit", "target"]
+EDITABLE += ["min_gain", "max_failures", "heartbeat_timeout", "trial_timeout", "max_attempts"]
+EDITABLE += ["attributes"]
 
 
 class Client:
@@ -69,8 +72,8 @@ class Client:
             try:
                 info = self.connection.call("POST", "/studies", {"name": name} | asked)
             except ConflictError:
-                info = self.connection.call("GET", path) if update else None
-                if info is None or info["direction"] != (direction or "minimize"):
+                info = self._existing(path) if update else None
+                if info is None or _aims(info) != _aims(asked):
                     raise
                 info["space"] = None  # it differs, if only as 1 does from true
         study = Study(self.connection, info["name"], info["id"])
@@ -84,6 +87,10 @@ class Client:
             message = f"{name} has {field} {info[field]}, not {value}; {fix}"
             warnings.warn(message, StudyMismatchWarning, stacklevel=2)
         return study
+
+    def _existing(self, path: str) -> Any:
+        with contextlib.suppress(NotFoundError):
+            return self.connection.call("GET", path)
 
     def studies(self) -> list[dict[str, Any]]:
         """Every study, as the HTTP API gives it."""
@@ -117,14 +124,17 @@ class Client:
         self.close()
 
 
+def _aims(study: dict[str, Any]) -> list[Any]:
+    return list((study.get("objectives") or {None: study.get("direction", "minimize")}).items())
+
+
 def _differences(asked: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:
     asked = json.loads(encoded(asked))
-    if isinstance(asked.get("algorithm"), str):
-        asked["algorithm"] = {"name": asked["algorithm"]}
     if "space" in asked:
         asked["space"] = {name: _no_defaults(p) for name, p in asked["space"].items()}
-    if "algorithm" in asked:
-        asked["algorithm"] = info["algorithm"] | asked["algorithm"]
+    for field in asked.keys() & {"algorithm", "stopping"}:
+        choice = asked[field] if isinstance(asked[field], dict) else {"name": asked[field] or "off"}
+        asked[field] = info[field] | choice if choice.get("name") == info[field]["name"] else choice
     for field in asked.keys() - info.keys():
         raise InvalidInputError(f"{field}: unknown field; check its spelling, or remove it")
     return {field: value for field, value in asked.items() if value != info[field]}

@@ -93,6 +93,8 @@ class Connection:
             extensions={"timeout": httpx.Timeout(timeout, connect=10).as_dict()},
         )
         response = self._persist(request, patience)
+        if response.is_success and response.headers.get("content-type", "").startswith("text/csv"):
+            return response.text
         if response.is_success:
             with contextlib.suppress(ValueError):
                 return None if response.status_code == 204 else response.json()

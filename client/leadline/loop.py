@@ -1,11 +1,12 @@
 """The whole tuning loop of one worker."""
 
+import contextlib
 import logging
 import math
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, SupportsFloat
+from typing import TYPE_CHECKING
 
 from .errors import (
     AuthenticationError,
@@ -17,13 +18,13 @@ from .errors import (
     WaitTimeoutError,
 )
 from .progress import Progress
-from .trial import Trial
+from .trial import Trial, Value
 
 if TYPE_CHECKING:
     from .study import Study
 
 log = logging.getLogger("leadline")
-Objective = Callable[[Trial], SupportsFloat | None]
+Objective = Callable[[Trial], Value | None]
 FAILURES_BEFORE_ANY_RESULT = 5
 FAILURES_LATER = 20  # the script has worked, so these are more likely bad settings
 
@@ -36,30 +37,51 @@ def optimize(
     progress: bool,
     failures_in_a_row: int | None,
 ) -> None:
-    bar = Progress(study, n_trials, progress)
-    streak = 0
+    bar, streak = Progress(study, n_trials, progress), Streak(study, failures_in_a_row)
     try:
         for trial in islice(_trials(study, timeout), n_trials):
             error = _run(objective, trial)
-            streak = streak + 1 if trial.state == "failed" else 0
             bar.update(trial)
-            if streak and streak >= (failures_in_a_row or _tolerance(study)):
-                raise _halted(study, trial, streak) from error
+            streak.note(trial, error)
         bar.finish()
     finally:
         bar.close()
 
 
-def _trials(study: "Study", timeout: float | None) -> Iterator[Trial]:
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+class Streak:
+    """Halts a worker whose trials keep failing."""
+
+    def __init__(self, study: "Study", most: int | None = None) -> None:
+        self._study, self._most, self._count = study, most, 0
+
+    def note(self, trial: Trial, cause: Exception | None = None) -> None:
+        self._count = self._count + 1 if trial.state == "failed" else 0
+        if self._count and self._count >= (self._most or self._tolerance()):
+            why = self._study.call("GET", f"/trials/{trial.number}")["failure"]
+            message = f"{self._count} trials failed in a row; trial {trial.number}: {why}"
+            raise TooManyFailuresError(message) from cause
+
+    def _tolerance(self) -> int:
+        counts = self._study.info()["counts"]
+        worked = counts["complete"] + counts["pruned"]
+        return FAILURES_LATER if worked else FAILURES_BEFORE_ANY_RESULT
+
+
+def next_trial(study: "Study", timeout: float) -> Trial | None:
+    """None once the study is done, unless failures ended it."""
     try:
-        while (left := deadline - time.monotonic()) > 0:
-            yield study.ask(timeout=left)
-    except WaitTimeoutError:
-        return
+        return study.ask(timeout=timeout)
     except StudyDone as done:
         if "max_failures" in str(done):
             raise TooManyFailuresError(str(done)) from None
+        return None
+
+
+def _trials(study: "Study", timeout: float | None) -> Iterator[Trial]:
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    with contextlib.suppress(WaitTimeoutError):
+        while (left := deadline - time.monotonic()) > 0 and (trial := next_trial(study, left)):
+            yield trial
 
 
 def _run(objective: Objective, trial: Trial) -> Exception | None:
@@ -67,6 +89,8 @@ def _run(objective: Objective, trial: Trial) -> Exception | None:
     try:
         with trial:
             value = objective(trial)
+            if trial.cut_short and trial.state == "pruned":
+                return None  # what it returns then is no final value
             if value is not None:
                 trial.tell(value)
                 if trial.state == "failed":
@@ -82,13 +106,3 @@ def _run(objective: Objective, trial: Trial) -> Exception | None:
         log.warning("Trial %d raised %s: %s", trial.number, type(error).__name__, error)
         return error
     return None
-
-
-def _tolerance(study: "Study") -> int:
-    counts = study.info()["counts"]
-    return FAILURES_LATER if counts["complete"] + counts["pruned"] else FAILURES_BEFORE_ANY_RESULT
-
-
-def _halted(study: "Study", trial: Trial, streak: int) -> TooManyFailuresError:
-    why = study.call("GET", f"/trials/{trial.number}")["failure"]
-    return TooManyFailuresError(f"{streak} trials failed in a row; trial {trial.number}: {why}")

@@ -42,6 +42,10 @@ class Progress:
         else:
             self._bar.update(trial.state != "failed" or not self._whole_study)
 
+    def say(self, text: str) -> None:
+        if self._shown:
+            self._bar.set_postfix_str(text)
+
     def finish(self) -> None:
         """Count what other workers did while this one waited."""
         if self._shown and self._whole_study:

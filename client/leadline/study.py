@@ -15,7 +15,8 @@ from .best import Best
 from .connection import Connection
 from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
 from .loop import Objective, optimize
-from .trial import Metrics, Trial
+from .space import given
+from .trial import Metrics, Trial, Value
 
 log = logging.getLogger("leadline")
 LONGEST_POLL = 2.0
@@ -66,13 +67,17 @@ class Study:
         key: str | None = None,
         timeout: float | None = None,
         heartbeat: bool = True,
+        lease: float | None = None,
     ) -> list[Trial]:
-        """From 1 to `count` trials. Waits while others hold every place; raises StudyDone."""
+        """From 1 to `count` trials. Waits while others hold every place; raises StudyDone.
+
+        `lease` is the seconds of silence after which they are handed out again.
+        """
         ask = {
             "count": count,
             "worker": f"{socket.gethostname()}:{os.getpid()}",
             "heartbeat": heartbeat,
-        }
+        } | given(timeout=lease)
         rows: list[dict[str, Any]] = []
         while not rows:
             rows = self._suggested(ask | {"key": uuid.uuid4().hex if key is None else key}, timeout)
@@ -107,7 +112,7 @@ class Study:
     def tell(
         self,
         trial: Trial | int,
-        value: SupportsFloat,
+        value: Value,
         *,
         sem: SupportsFloat | None = None,
         metrics: Metrics | None = None,
@@ -147,6 +152,13 @@ class Study:
     def update(self, **changes: Any) -> None:
         """Change any field that `PATCH` takes, such as `space`, `budget` or `paused`."""
         self.call("PATCH", body=changes)
+
+    def void(self, trial: Trial | int) -> None:
+        """Make a wrong result count for nothing. `restore` undoes it."""
+        self.call("POST", f"/trials/{getattr(trial, 'number', trial)}/void")
+
+    def restore(self, trial: Trial | int) -> None:
+        self.call("DELETE", f"/trials/{getattr(trial, 'number', trial)}/void")
 
     def best(self) -> Best:
         answer = self.call("GET", "/best")

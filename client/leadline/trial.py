@@ -2,10 +2,11 @@
 
 import contextlib
 import logging
+import math
 import signal
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("leadline")
 Metrics = Mapping[str, SupportsFloat]
+Value = SupportsFloat | Sequence[SupportsFloat] | Metrics  # several, for several objectives
 STOP_CODES = (None, 0, 128 + signal.SIGINT, 128 + signal.SIGTERM)
 LEAVING_PATIENCE = 3.0  # after that, the lease does the job
 
@@ -44,6 +46,7 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.ended = self.state != "running"  # for this worker; nothing more is wanted of it
+        self.cut_short = False  # told to stop at its last step, so it presumably did
         if self.lease_seconds and not self.ended:
             heart_for(self.study.url).hold(self)
 
@@ -53,7 +56,7 @@ class Trial:
 
     def tell(
         self,
-        value: SupportsFloat,
+        value: Value,
         *,
         sem: SupportsFloat | None = None,
         metrics: Metrics | None = None,
@@ -63,20 +66,23 @@ class Trial:
         try:
             self._send("report", result)
         except (UnavailableError, KeyboardInterrupt, SystemExit):
-            log.error("Trial %d may not have been told its value, %r", self.number, result["value"])
+            log.error("Trial %d may not have been told its value, %r", self.number, value)
             raise
-        self.value = result["value"] if self.state == "complete" else None
+        self.value = result.get("value") if self.state == "complete" else None
 
     def report(
         self,
-        value: SupportsFloat,
+        value: Value,
         *,
         step: int,
         sem: SupportsFloat | None = None,
         metrics: Metrics | None = None,
     ) -> bool:
         """Report progress. True means that the trial has ended, so training can stop."""
-        return self._send("report", measurement(value, sem, metrics) | {"step": step})
+        went_on = self.ended
+        stop = self._send("report", measurement(value, sem, metrics) | {"step": step})
+        self.cut_short = stop and not went_on
+        return stop
 
     def fail(self, why: str | BaseException) -> None:
         if isinstance(why, BaseException):
@@ -147,8 +153,14 @@ def _exit_on_signal(number: int, _: object) -> None:
 
 
 def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:
+    values: Any = None
+    if isinstance(value, Mapping):
+        values = {name: _number(f"values.{name}", x) for name, x in value.items()}
+    elif isinstance(value, list | tuple) or math.prod(getattr(value, "shape", ())) > 1:
+        values = [_number("values", x) for x in value]
     return given(
-        value=_number("value", value),
+        value=_number("value", value) if values is None else None,
+        values=values,
         sem=None if sem is None else _number("sem", sem),
         metrics=metrics and {name: _number(f"metrics.{name}", x) for name, x in metrics.items()},
     )

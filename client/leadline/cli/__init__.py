@@ -6,7 +6,7 @@ import sys
 
 from .. import __version__
 from ..errors import LeadlineError
-from . import backup, serve, show, tokens
+from . import backup, run, serve, show, tokens, transfer
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -14,13 +14,15 @@ def main(argv: list[str] | None = None) -> int:
         prog="leadline",
         description="Hyperparameter tuning as a service.",
         epilog="LEADLINE_URL and LEADLINE_TOKEN say which server to use. Without them, it is the"
-        " one that this account last started.",
+        " one that this account last started, or else the file leadline.db.",
     )
     parser.add_argument("--version", action="version", version=f"leadline {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (serve, show, tokens, backup):
+    for module in (serve, run, show, transfer, tokens, backup):
         module.add_commands(commands.add_parser)
-    arguments = parser.parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    end = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
+    arguments = parser.parse_args(words[:end], argparse.Namespace(command=words[end + 1 :]))
     try:
         arguments.run(arguments)
         sys.stdout.flush()

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from .common import AddCommand, client, print_json, print_table
+from .common import AddCommand, add_local_option, connected, print_json, print_table
 
 
 def add_commands(add: AddCommand) -> None:
@@ -12,11 +12,13 @@ def add_commands(add: AddCommand) -> None:
     answer.add_argument("name", help="the study")
     for command, run in ((listing, studies), (answer, best)):
         command.add_argument("--json", action="store_true", help="print the API's own answer")
+        add_local_option(command)
         command.set_defaults(run=run)
 
 
 def studies(arguments: Namespace) -> None:
-    found = client().studies()
+    with connected(arguments) as client:
+        found = client.studies()
     if arguments.json:
         print_json(found)
     elif found:
@@ -49,8 +51,9 @@ def _row(study: dict[str, Any]) -> list[object]:
 
 
 def best(arguments: Namespace) -> None:
-    study = client().study(arguments.name)
-    if arguments.json:
-        print_json(study.call("GET", "/best"))
-    else:
-        print(study.best())
+    with connected(arguments) as client:
+        study = client.study(arguments.name)
+        if arguments.json:
+            print_json(study.call("GET", "/best"))
+        else:
+            print(study.best())

@@ -19,6 +19,7 @@ from ..domain.space import Space
 
 Array = NDArray[Any]
 RESOLUTION = 2.0**40  # points closer than one part in this are the same point
+LONGEST_DEAD_END = 20_000  # steps of a walk that constraints rule out, one after another
 
 
 class Encoding:
@@ -94,6 +95,9 @@ class Encoding:
             levels[~self._active(column, levels), column] = np.nan
         return np.where(self.discrete | np.isnan(levels), self.at_level(levels), points)
 
+    def without_inactive(self, points: Array) -> Array:
+        return np.where(np.isnan(Encoding.snap(self, np.nan_to_num(points))), np.nan, points)
+
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.snap(rng.random((count, self.size)))
 
@@ -111,18 +115,27 @@ class Encoding:
         """Lazily, every combination of the coordinates that `axis` gives for each column."""
         point = np.full(self.size, np.nan)
         stack = [iter(axis(self._order[0]))]
-        while stack:
+        ruled_out = 0
+        while stack and ruled_out < LONGEST_DEAD_END:
             coordinate = next(stack[-1], None)
             if coordinate is None:
                 stack.pop()
                 continue
             point[self._order[len(stack) - 1]] = coordinate
+            if not self.could_allow(point, self._order[: len(stack)]):
+                ruled_out += 1
+                continue
             if len(stack) == self.size:
+                ruled_out = 0
                 yield self.snap(point[None])[0]
                 continue
             column = self._order[len(stack)]
             active = column not in self.conditions or self._active(column, self.level(point[None]))
             stack.append(iter(axis(column) if active else [np.nan]))
+
+    def could_allow(self, point: Array, settled: list[int]) -> bool:
+        """Whether constraints may yet be met, when only some columns are settled."""
+        return True
 
     def coordinates(self, column: int) -> Iterator[float]:
         """Where each value of a discrete parameter lies."""
@@ -170,5 +183,17 @@ def _extent(parameter: Parameter) -> tuple[float, float, float]:
 
 def _number(parameter: Parameter, value: Any) -> float | None:
     if isinstance(parameter, ChoiceParameter):
-        return parameter.level_of(value)
+        level = parameter.level_of(value)
+        return _between_choices(parameter, value) if level is None else level
     return value if is_number(value) else None
+
+
+def _between_choices(parameter: ChoiceParameter, value: Any) -> float | None:
+    """The rank of a number that an ordinal no longer has, or that came from another study."""
+    numbers = [value, *parameter.choices]
+    if parameter.type != "ordinal" or not all(is_number(x) and abs(x) < 1e300 for x in numbers):
+        return None
+    choices, ranks = np.sort(np.array(numbers[1:], float)), np.argsort(numbers[1:])
+    # Past either end it is put half a step out, so that it is not taken for that end.
+    beyond = [rank + 0.5 * np.sign(rank - ranks.mean()) for rank in ranks[[0, -1]]]
+    return float(np.interp(value, choices, ranks, *beyond)) + 1e-6

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..domain.constraints import meets
+from ..domain.definition import SIGNS, Definition
 from ..domain.fields import Params
+from ..domain.stopping import Checkpoints
 from .encoding import Array, Encoding, identities
 from .noise import NoiseEvidence
 
@@ -24,6 +27,14 @@ class Record(NamedTuple):
     sem: float | None = None
     memo: Memo | None = None
     versus: Params | None = None
+    metrics: dict[str, float | None] | None = None
+    curve: Checkpoints | None = None
+
+
+def curve_of(checkpoints: Checkpoints, objective: int, sign: float) -> Array:
+    """Rows of a step and a value, where that objective has one."""
+    rows = np.array(checkpoints, float)[:, [0, 1 + objective]] * [1, sign]
+    return rows[~np.isnan(rows[:, 1])]
 
 
 class Rows:
@@ -52,7 +63,9 @@ class History:
     """Trials are only ever appended, in the order they ended, so that a cache reads just the tail.
 
     `results` holds the trials with a value, and `ended` those with or without one. A row is
-    `inside` if the space, which may have been edited, still holds its point.
+    `inside` if the space, which may have been edited, still holds its point. A trial is `stopped`
+    if it was pruned with a curve to go by. Each further objective, and each constrained metric, has
+    a history of its own, in which it is the value.
     """
 
     def __init__(
@@ -61,9 +74,12 @@ class History:
         self.encoding = encoding
         self.sign = sign
         self._edited = edited
-        shared = [("number", int), ("point", float, (encoding.size,)), ("value", float)]
-        self.results = Rows([*shared, ("sem", float), ("inside", bool), ("identity", int)])
-        self.ended = Rows([*shared, ("failed", bool)])
+        shared = [("number", int), ("point", float, (encoding.size,))]
+        shared += [("value", float), ("sem", float)]
+        self.results = Rows([*shared, ("inside", bool), ("identity", int), ("feasible", bool)])
+        self.ended = Rows([*shared, ("failed", bool), ("curved", bool), ("stopped", bool)])
+        self.stopped = 0
+        self.curves: dict[int, Array] = {}
         self.pending: dict[int, Array] = {}
         self.first_trial: dict[int, int] = {}  # by identity, for every point handed out
         self.tries: Counter[int] = Counter()  # by identity
@@ -73,27 +89,80 @@ class History:
         self.versus: dict[int, Array] = {}  # in a paired study, each trial's other point
         self.next_number = 0
         self.noise = NoiseEvidence(noise_free)
-        self._ended_numbers: set[int] = set()
+        self.others: list[History] = []
+        self.limits: list[tuple[History, float]] = []  # with the most that its value may be
+        self.metric = ""  # of one of those, its name
+        self.label = "values"  # tells them apart, also in memos
+        self._objective: int | None = 0
+        self._assumed: Params = {}
+        self._end_states: dict[int, str] = {}
         self._memo_number = -1
+
+    @classmethod
+    def of(cls, definition: Definition, encoding: Encoding, edited: bool = False) -> "History":
+        def of_metric(name: str, sign: float, objective: int | None) -> History:
+            made = cls(encoding, sign, definition.noise_free, edited)
+            made.metric, made.label, made._objective = name, f"{sign:+.0f} {name}", objective
+            return made
+
+        edited |= bool(definition.on_parameters)
+        history = cls(encoding, definition.sign, definition.noise_free, edited)
+        history._assumed = definition.assumed
+        for index, (name, direction) in enumerate((definition.objectives or {}).items()):
+            history.metric = history.metric or name
+            history.others += [of_metric(name, SIGNS[direction], index)] if index else []
+        for name, sign, most in (constraint.as_limit() for constraint in definition.on_metrics):
+            history.limits.append((of_metric(name, sign, None), most))
+            history.limits[-1][0].label += f" limit {len(history.limits)}"
+        return history
+
+    @property
+    def objectives(self) -> list["History"]:
+        return [self, *self.others]
+
+    @property
+    def lost(self) -> Array:
+        """Which rows of `ended` say nothing of the value."""
+        return np.isnan(self.ended["value"]) & ~self.ended["stopped"]
 
     def snapshot(self) -> "History":
         """For reading on another thread. Rows never change, so their arrays are shared."""
         frozen = copy(self)
         for name in ("results", "ended", "pending", "noise"):
             setattr(frozen, name, copy(getattr(self, name)))
+        frozen.others = [other.snapshot() for other in self.others]
+        frozen.limits = [(metric.snapshot(), most) for metric, most in self.limits]
         return frozen
 
     def can_take(self, records: Sequence[Record]) -> bool:
         """False if one of them rewrites the past, which takes a new history."""
-        return not any(record.number in self._ended_numbers for record in records)
+        return not any(
+            self._end_states.get(number, state) != state
+            or (state == "void" and number in self.pending)
+            for number, state, *_ in records
+        )
 
     def update(self, records: Sequence[Record]) -> None:
+        records = [record for record in records if record.number not in self._end_states]
         if not records:
             return
-        points = self.encoding.encode([record.params for record in records])
-        keys = identities(points)
+        points = self.encoding.encode([self._assumed | record.params for record in records])
+        if self._assumed:
+            points = self.encoding.without_inactive(points)
         if paired := {record.number: record.versus for record in records if record.versus}:
             self.versus.update(zip(paired, self.encoding.encode([*paired.values()]), strict=True))
+        keys = identities(points)
+        self._take(records, points, keys)
+        for other in (*self.others, *(metric for metric, _ in self.limits)):
+            other._take([other._own(record) for record in records], points, keys)
+
+    def _own(self, record: Record) -> Record:
+        value = (record.metrics or {}).get(self.metric)
+        unmeasured = record.state == "complete" and value is None
+        state = "lost" if unmeasured else record.state
+        return record._replace(state=state, value=value, sem=None)
+
+    def _take(self, records: Sequence[Record], points: Array, keys: list[int]) -> None:
         for record, point, key in zip(records, points, keys, strict=True):
             self._note(record, point, key)
         ended = [i for i, r in enumerate(records) if r.state in ("complete", "failed", "pruned")]
@@ -102,33 +171,42 @@ class History:
 
     def _note(self, record: Record, point: Array, key: int) -> None:
         number = record.number
-        if self.pending.pop(number, None) is None:
-            self.tries[key] += 1
-        self.first_trial[key] = min(number, self.first_trial.get(key, number))
+        if record.state != "void":
+            self.tries[key] += self.pending.pop(number, None) is None
+            self.first_trial[key] = min(number, self.first_trial.get(key, number))
         self.next_number = max(self.next_number, number + 1)
         if record.memo:
             self.memos[number] = {k: v for k, v in record.memo.items() if k != "state"}
             if number > self._memo_number:
                 self.memo, self._memo_number = record.memo, number
                 self.latest = self.versus.get(number, point)
+        if record.curve and self._objective is not None:
+            curve = curve_of(record.curve, self._objective, self.sign)
+            self.curves.update({number: curve} if len(curve) else {})
         if record.state in ("queued", "running"):
             self.pending[number] = point
             return
-        self._ended_numbers.add(number)
+        self._end_states[number] = record.state
         if record.state == "complete" and record.value is not None:
             self.noise.note(key, record.value, record.sem)
 
     def _append(self, records: list[Record], points: Array, keys: Array) -> None:
-        numbers = np.array([record.number for record in records])
-        values = np.array([r.value if r.state == "complete" else None for r in records], float)
-        failed = np.array([record.state == "failed" for record in records])
-        self.ended.extend(number=numbers, point=points, value=self.sign * values, failed=failed)
-        kept = ~np.isnan(values)
+        numbers, failed, curved, stopped = np.array(
+            [
+                (r.number, r.state == "failed", r.number in self.curves, r.state == "pruned")
+                for r in records
+            ]
+        ).T
+        values, sems = np.array(
+            [(r.value, r.sem) if r.state == "complete" else (None, None) for r in records], float
+        ).T
+        columns = {"number": numbers, "point": points, "value": self.sign * values, "sem": sems}
+        self.ended.extend(**columns, failed=failed, curved=curved, stopped=stopped & curved)
+        self.stopped += int(stopped @ curved)
+        kept, limits = ~np.isnan(values), [(x.metric, x.sign, most) for x, most in self.limits]
         self.results.extend(
-            number=numbers[kept],
-            point=points[kept],
-            value=self.sign * values[kept],
-            sem=np.array([record.sem for record in records], float)[kept],
+            **{name: column[kept] for name, column in columns.items()},
             inside=self.encoding.contains(points[kept]) if self._edited else np.array(True),
             identity=keys[kept],
+            feasible=np.array([meets(limits, record.metrics or {}) for record in records])[kept],
         )

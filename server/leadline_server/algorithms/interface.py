@@ -1,12 +1,22 @@
 """What every algorithm offers. It is a function of history: anything it keeps is only a cache."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
 from .encoding import Array
 from .history import History, Memo
+
+
+class Hints(Protocol):
+    """From earlier studies."""
+
+    def units(self, points: Array) -> Array:
+        """A column for each study, of what it expects at the points."""
+
+    def favourites(self) -> dict[str, Array]:
+        """Each study's best point."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,7 @@ class Setting:
     budget: int | None = None
     baseline: Array | None = None
     device: str = "cpu"
+    hints: Hints | None = None
 
     def rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose])
@@ -38,6 +49,11 @@ class Estimate:
     value: float
     interval: tuple[float, float] | None = None
 
+    @classmethod
+    def of(cls, value_and_ends: Array) -> "Estimate":
+        value, low, high = value_and_ends.tolist()
+        return cls(value, (low, high))
+
 
 @dataclass(frozen=True)
 class Recommendation:
@@ -48,6 +64,13 @@ class Recommendation:
     gain: Estimate | None = None  # over the baseline, or else over a typical point
     over_baseline: bool = False
     bounds: Array | None = None  # two points: each parameter's 90% interval
+    metrics: dict[str, Estimate] = field(default_factory=dict)  # by their histories' labels
+    chance: float = 1.0  # of being on the front
+    front: tuple["Recommendation", ...] = ()
+
+
+class NothingFeasible(Exception):
+    """No result meets the constraints."""
 
 
 class Algorithm(Protocol):

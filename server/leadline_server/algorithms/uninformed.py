@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from .encoding import Array, Encoding
-from .greedy.answer import recommend
-from .greedy.surrogate import Surrogate
+from .greedy.outputs import Outputs
+from .greedy.recommendation import recommend
 from .history import History
 from .interface import Recommendation, Setting, Suggestion
 from .untried import even_replicates, random_untried, untried
@@ -19,10 +19,10 @@ DEFAULT_POINTS = 5
 class RecommendsTried:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._encoding, self._setting = encoding, setting
-        self._surrogate = Surrogate(encoding, setting)
+        self._outputs = Outputs(encoding, setting)
 
     def recommend(self, history: History) -> Recommendation:
-        return recommend(self._surrogate, history, self._setting, tried_only=True)
+        return recommend(self._outputs, history, self._setting, tried_only=True)
 
 
 class Random(RecommendsTried):

@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 
 from ..domain.access import IssuedToken, NewToken, Tokens
+from ..domain.definition import StudyName
 from ..domain.fields import Model
-from ..domain.study import StudyName
 from ..service import access
 from .calls import run
 from .guard import cookie_name, guarded_router, needs, session_secret

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from fastapi import Query, Request
-from fastapi.responses import StreamingResponse
 
 from ..domain.analysis import Analysis, Curves, Map, Table, Trend
 from ..service import analysis, views
@@ -11,10 +10,6 @@ from .calls import PageQuery, lines, ref, run
 from .guard import guarded_router
 
 router = guarded_router()
-
-
-class CsvResponse(StreamingResponse):
-    media_type = "text/csv"
 
 
 @router.get("/studies/{name}/analysis")
@@ -48,9 +43,3 @@ async def get_table(request: Request, name: str, query: Annotated[PageQuery, Que
     return await run(
         request, views.table, ref(request, name), query.after, query.limit, query.since
     )
-
-
-@router.get("/studies/{name}/trials.csv", response_class=CsvResponse)
-async def get_csv(request: Request, name: str) -> CsvResponse:
-    pages = await run(request, views.as_csv, ref(request, name))
-    return CsvResponse(pages, headers={"Content-Disposition": f'attachment; filename="{name}.csv"'})

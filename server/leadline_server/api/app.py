@@ -10,7 +10,7 @@ from leadline import __version__
 
 from .. import dashboard
 from ..service.context import Context
-from . import access_routes, analysis_routes, operation_routes, problems, routes
+from . import access_routes, analysis_routes, archive_routes, operation_routes, problems, routes
 from .calls import Lines
 from .upkeep import upkeep
 
@@ -29,7 +29,7 @@ def create_app(context: Context, provable_token: str | None, supervised: bool) -
     app.state.lines, app.state.calls_in_hand = Lines(context), 0
     app.add_middleware(GZipMiddleware, minimum_size=8192, compresslevel=1)
     problems.install(app)
-    modules = (routes, analysis_routes, access_routes, operation_routes)
+    modules = (routes, analysis_routes, archive_routes, access_routes, operation_routes)
     for router in (*(module.router for module in modules), operation_routes.public):
         app.router.routes += router.routes  # include_router would add a layer to every call
     dashboard.install(app)

@@ -12,10 +12,12 @@ from starlette.exceptions import HTTPException
 from ..domain.algorithm import Name
 from ..domain.errors import Refusal
 from ..domain.fields import Model, brief
+from ..domain.stopping import RuleName
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 10
 KINDS = ("float", "int", "ordinal", "categorical")
+NAMED = {"algorithm": ("name", get_args(Name)), "stopping": ("name", get_args(RuleName))}
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 PARAMETER_ADVICE = (
     'should be a JSON object such as {"type": "float", "low": 0, "high": 1}; in the SDK, use'
@@ -66,11 +68,12 @@ def _explain(fault: Mapping[str, Any]) -> str:
     # pydantic puts the name of a union's member in the path; users never wrote it.
     if path[:1] == ["space"] and path[2:3] and path[2] in KINDS:
         del path[2]
-    if path[:1] == ["algorithm"] and path[1:2] and path[1] in get_args(Name):
+    if path[1:] and path[0] in NAMED and path[1] in NAMED[path[0]][1]:
         del path[1]
+    path = [part for part in path if not part.startswith(("dict[", "list["))]
     kind, message = fault["type"], fault["msg"].removeprefix("Value error, ")
     if kind.startswith("union_tag"):
-        tag, options = ("name", get_args(Name)) if path[:1] == ["algorithm"] else ("type", KINDS)
+        tag, options = NAMED.get(path[0], ("type", KINDS))
         path, message = [*path, tag], f"should be one of {', '.join(options)}"
     elif kind == "model_attributes_type" and path[0:1] == ["space"]:
         return f"{'.'.join(path)}: {PARAMETER_ADVICE}"

@@ -6,7 +6,8 @@ from fastapi import Query, Request, Response
 from pydantic import Field
 
 from ..domain.best import Best
-from ..domain.study import NewStudy, Study, StudyEdit, StudyName, StudyPage
+from ..domain.definition import StudyName
+from ..domain.study import NewStudy, Study, StudyEdit, StudyPage
 from ..domain.trial import (
     AddedTrials,
     Ask,
@@ -18,7 +19,7 @@ from ..domain.trial import (
     TrialPage,
     Trials,
 )
-from ..service import best, leases, report, studies, suggest, trials
+from ..service import adding, best, editing, leases, report, studies, suggest, trials
 from .calls import PageQuery, StrictQuery, lines, ref, run
 from .guard import guarded_router, needs
 
@@ -53,7 +54,8 @@ async def report_trial(request: Request, name: str, number: int, said: Report) -
 @router.post("/studies", status_code=201, responses={200: {"model": Study}}, openapi_extra=WORKER)
 async def create_study(request: Request, response: Response, study: NewStudy) -> Study:
     """Create a study (201), or join the one of that name (200)."""
-    request.state.caller.check_reach(study.name)
+    for name in (study.name, *study.warm_start):
+        request.state.caller.check_reach(name)
     found, is_new = await run(request, studies.create, study)
     response.status_code = 201 if is_new else 200
     return found
@@ -73,7 +75,7 @@ async def get_study(request: Request, name: str) -> Study:
 
 @router.patch("/studies/{name}")
 async def edit_study(request: Request, name: str, edit: StudyEdit) -> Study:
-    return await run(request, studies.edit, ref(request, name), edit)
+    return await run(request, editing.edit, ref(request, name), edit)
 
 
 @router.delete("/studies/{name}", status_code=204)
@@ -97,10 +99,22 @@ async def release_trial(
     return await run(request, leases.release, ref(request, name), number, said or Attempt())
 
 
+@router.post("/studies/{name}/trials/{number}/void")
+async def void_trial(request: Request, name: str, number: int) -> Trial:
+    """Make a trial count for nothing. Its result is kept."""
+    return await run(request, editing.void, ref(request, name), number)
+
+
+@router.delete("/studies/{name}/trials/{number}/void")
+async def restore_trial(request: Request, name: str, number: int) -> Trial:
+    """Make a voided trial count again."""
+    return await run(request, editing.restore, ref(request, name), number)
+
+
 @router.post("/studies/{name}/trials", openapi_extra=WORKER)
 async def add_trials(request: Request, name: str, added: AddedTrials) -> Trials:
     """Add past results, or queue trials that have none. All or nothing."""
-    return await run(request, trials.add, ref(request, name), added.trials)
+    return await run(request, adding.add, ref(request, name), added.trials)
 
 
 @router.get("/studies/{name}/trials")

@@ -6,9 +6,9 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from pydantic import Field
 
 from . import limits
+from .definition import StudyName
 from .errors import Forbidden
 from .fields import Model
-from .study import StudyName
 
 Role = Literal["read-only", "worker", "administrator"]  # each may do all that the one before may
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from .errors import Invalid
-from .fields import Label, Model, brief
+from .fields import Label, Model, brief, named
 from .parameters import ChoiceParameter, is_number
 from .space import Space
 
@@ -102,13 +102,9 @@ class GridOptions(BaseOptions):
     )
 
 
-def _named(algorithm: Any) -> Any:
-    return {"name": algorithm} if isinstance(algorithm, str) else algorithm
-
-
 Name = Literal["greedy", "greedy-mlp", "convex", "one-point", "random", "grid"]
 Options = Annotated[
     GreedyOptions | MlpOptions | ConvexOptions | OnePointOptions | RandomOptions | GridOptions,
     Field(discriminator="name"),
 ]
-NameOrOptions = Annotated[Options, BeforeValidator(_named, json_schema_input_type=Name | Options)]
+NameOrOptions = Annotated[Options, BeforeValidator(named, json_schema_input_type=Name | Options)]

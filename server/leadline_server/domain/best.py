@@ -13,6 +13,12 @@ class Observed(Model):
     params: Params
     value: float
     trial: int
+    metrics: dict[str, float | None]
+
+
+class Expected(Model):
+    value: float
+    interval: Interval | None
 
 
 class Recommended(Model):
@@ -23,6 +29,11 @@ class Recommended(Model):
     param_intervals: dict[str, tuple[Any, Any]] | None = Field(
         default=None, description="From `convex`: a 90% interval for each parameter's optimum."
     )
+    metrics: dict[str, Expected] = Field(default={}, description="Objectives and constraints.")
+
+
+class FrontPoint(Recommended):
+    chance: float = Field(description="That no other tried point is better in every objective.")
 
 
 class Gain(Model):
@@ -37,4 +48,5 @@ class Best(Model):
     observed: Observed | None = None
     noise: float | None = Field(default=None, description="One result's standard deviation.")
     gain: Gain | None = None
+    front: list[FrontPoint] = Field(default=[], description="With several objectives.")
     summary: str

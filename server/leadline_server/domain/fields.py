@@ -31,6 +31,35 @@ def whole(value: Any) -> Any:
     return int(value) if exact else value
 
 
+def named(choice: Any) -> Any:
+    """A bare name stands for that choice with its default options."""
+    return {"name": choice} if isinstance(choice, str) else choice
+
+
+def _deeper_than(value: Any, depth: int) -> bool:
+    if not isinstance(value, list | dict):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_deeper_than(item, depth - 1) for item in items)
+
+
+def storable(depth: int, length: int) -> AfterValidator:
+    """For a JSON value of the user's own."""
+
+    def check(value: Any) -> Any:
+        if _deeper_than(value, depth):
+            raise ValueError(f"nest this at most {depth} levels deep")
+        try:
+            text = json.dumps(value, allow_nan=False, ensure_ascii=False)
+        except ValueError:
+            raise ValueError('JSON has no NaN or infinity; use a string such as "inf"') from None
+        if len(text) > length:
+            raise ValueError(f"shorten this to {length} characters")
+        return value
+
+    return AfterValidator(check)
+
+
 def _printable(text: str) -> str:
     if any(character < " " or character == "\x7f" for character in text):
         raise ValueError("remove the control characters")
@@ -43,3 +72,4 @@ Label = Annotated[
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=0, le=limits.COUNT), BeforeValidator(whole)]
 PositiveCount = Annotated[int, Field(ge=1, le=limits.COUNT), BeforeValidator(whole)]
+Attributes = Annotated[dict[str, Any], storable(4 * limits.NESTING, limits.ATTRIBUTES_LENGTH)]

@@ -1,42 +1,21 @@
 """The kinds of parameter, and the values that each can take."""
 
-import json
 import math
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from . import limits
-from .fields import Finite, Label, Model, brief, spelling, whole
+from .fields import Finite, Label, Model, brief, spelling, storable, whole
 
 LARGEST_BOUND = 1e300  # so that high - low is finite
 STEP_TOLERANCE = 1e-6  # of a step: 0.1 + 0.2 is on a grid of tenths
 
 
-def _deeper_than(value: Any, depth: int) -> bool:
-    if not isinstance(value, list | dict):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return depth == 0 or any(_deeper_than(item, depth - 1) for item in items)
-
-
-def _storable(choice: Any) -> Any:
-    if _deeper_than(choice, limits.NESTING):
-        raise ValueError(f"nest a choice at most {limits.NESTING} levels deep")
-    try:
-        length = len(json.dumps(choice, allow_nan=False, ensure_ascii=False))
-    except ValueError:
-        raise ValueError('JSON has no NaN or infinity; use a string such as "inf"') from None
-    if length > limits.CHOICE_LENGTH:
-        raise ValueError(f"shorten this choice to {limits.CHOICE_LENGTH} characters")
-    return choice
-
-
-Choices = Annotated[
-    list[Annotated[Any, AfterValidator(_storable)]], Field(min_length=1, max_length=limits.CHOICES)
-]
+Choice = Annotated[Any, storable(limits.NESTING, limits.CHOICE_LENGTH)]
+Choices = Annotated[list[Choice], Field(min_length=1, max_length=limits.CHOICES)]
 Integer = Annotated[
     int, Field(ge=-limits.EXACT_INTEGER, le=limits.EXACT_INTEGER), BeforeValidator(whole)
 ]

@@ -1,80 +1,49 @@
 """A study: what it tunes, and how far it has come."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from . import limits
-from .algorithm import ConvexOptions, GreedyOptions, NameOrOptions
-from .fields import Model, Params, PositiveCount
+from .constraints import ConstraintTexts
+from .definition import Definition, Seconds, SmallestGain, StudyName
+from .fields import Attributes, Finite, Model, Params, PositiveCount
 from .space import Space
+from .stopping import NameOrRule
 
 Status = Literal["active", "waiting", "done"]
-NAME_PATTERN = r"^[A-Za-z0-9._-]*[A-Za-z0-9_-][A-Za-z0-9._-]*$"
 FREE_FAILURES = 50
 FAILURES_PER_TRIAL = 3
-
-
-def _valid_name(name: str) -> str:
-    # Dots alone would be read as a relative address.
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise ValueError("use only letters, digits, '.', '_' and '-', and not dots alone")
-    return name
-
-
-StudyName = Annotated[
-    str,
-    Field(max_length=limits.NAME_LENGTH, json_schema_extra={"pattern": NAME_PATTERN}),
-    AfterValidator(_valid_name),
-]
-
-
-Seconds = Annotated[float, Field(ge=1, le=1e9)]
-
-
-class Definition(Model):
-    """The settings of a study that seldom change."""
-
-    space: Space
-    direction: Literal["minimize", "maximize"] = "minimize"
-    algorithm: NameOrOptions = GreedyOptions()
-    seed: Annotated[int, Field(ge=0, le=limits.EXACT_INTEGER)] | None = None
-    max_steps: PositiveCount | None = None
-    baseline: Params | None = Field(default=None, description="Today's settings, tried first.")
-    noise_free: bool = Field(default=False, description="The same settings give the same value.")
-    heartbeat_timeout: Seconds = Field(default=60, description="The silence that loses a trial.")
-    trial_timeout: Seconds = Field(default=86_400, description="The same, with no heartbeats.")
-    max_attempts: PositiveCount = Field(default=5, description="Lost workers that fail a trial.")
-
-    @property
-    def paired(self) -> bool:
-        return isinstance(self.algorithm, ConvexOptions) and self.algorithm.paired
-
-    @property
-    def sign(self) -> float:
-        """What turns a value into one to minimise, and back."""
-        return 1.0 if self.direction == "minimize" else -1.0
+ALLOWANCES = ("budget", "max_failures", "time_limit")
+REMOVABLE = (*ALLOWANCES, "target", "min_gain")
 
 
 class NewStudy(Definition):
     name: StudyName
     budget: PositiveCount | None = None
     max_failures: PositiveCount | None = None
+    time_limit: Seconds | None = Field(default=None, description="From the first trial's start.")
 
 
 class StudyEdit(Model):
-    """Fields that are left out stay as they are; null removes a budget or a cap."""
+    """Fields that are left out stay as they are; null removes a budget, cap, limit or target."""
 
     space: Space | None = None
+    assumed: Params | None = None
+    constraints: ConstraintTexts | None = None
+    stopping: NameOrRule | None = None
     budget: PositiveCount | None = None
     max_failures: PositiveCount | None = None
+    time_limit: Seconds | None = None
+    target: Finite | None = None
+    min_gain: SmallestGain | None = None
     paused: bool | None = None
     heartbeat_timeout: Seconds | None = None
     trial_timeout: Seconds | None = None
     max_attempts: PositiveCount | None = None
+    attributes: Attributes | None = None
 
 
 class Counts(Model):
@@ -93,6 +62,7 @@ class Study(NewStudy):
     paused: bool
     spent: int = Field(description="The part of the budget that is used.")
     counts: Counts
+    constrained_metrics: list[str] = Field(description="Report these with each result.")
     revision: int
     created_at: datetime
     updated_at: datetime
@@ -125,6 +95,10 @@ class Progress:
     failed: int = 0
     pruned: int = 0
     void: int = 0
+    time_limit: float | None = None
+    started_at: float | None = None  # when the first trial was handed out
+    reached: str | None = None  # why the results call for no more trials
+    overdue: bool | None = None  # not stored: the database works it out
 
     @property
     def public_id(self) -> str:
@@ -148,12 +122,16 @@ class Progress:
     @property
     def places(self) -> int:
         """How many trials may be handed out now."""
-        if self.paused or self.too_many_failures:
+        if self.paused or self.too_many_failures or self.reached or self.overdue:
             return 0
         return max(0, (self.budget or limits.COUNT) - self.spent - self.running)
 
     def status(self) -> tuple[Status, str | None]:
         ending: Status = "waiting" if self.running else "done"
+        if self.reached:
+            return ending, self.reached
+        if self.overdue:
+            return ending, "the time limit has passed"
         if self.budget and self.spent >= self.budget:
             return ending, "the budget is spent"
         if self.too_many_failures:

@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from . import limits
-from .fields import Count, Finite, Label, Model, Params, PositiveCount, spelling
+from .definition import Seconds
+from .errors import Invalid
+from .fields import Attributes, Count, Finite, Label, Model, Params, PositiveCount, brief, spelling
 from .study import Status
 
 State = Literal["queued", "running", "complete", "failed", "pruned", "void"]
@@ -27,7 +29,7 @@ def _blank_non_finite(metrics: dict[str, float | None]) -> dict[str, float | Non
     return {k: v if v is not None and math.isfinite(v) else None for k, v in metrics.items()}
 
 
-def _storable_message(message: str) -> str:
+def storable_message(message: str) -> str:
     """A long traceback is cut and not refused: the failure must be recorded."""
     half = limits.MESSAGE_LENGTH // 2
     if len(message) > limits.MESSAGE_LENGTH:
@@ -42,24 +44,51 @@ Number = Annotated[
 Metrics = Annotated[
     dict[Label, Number | None], Field(max_length=limits.METRICS), AfterValidator(_blank_non_finite)
 ]
+Values = Annotated[dict[Label, Number] | list[Number], Field(max_length=limits.METRICS)]
 
 
 class Outcome(Model):
     value: Number | None = None
+    values: Values | None = Field(default=None, description="One for each of the objectives.")
     sem: Number | None = Field(default=None, description="The value's standard error.")
     metrics: Metrics = {}
-    failed: Annotated[str, AfterValidator(_storable_message)] | None = None
+    failed: Annotated[str, AfterValidator(storable_message)] | None = None
     pruned: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.value is not None) + (self.failed is not None) + self.pruned > 1:
-            raise ValueError("give only one of value, failed and pruned")
-        if self.sem is not None and self.value is None:
+        kinds = (self.value, self.values, self.failed, self.pruned or None)
+        if sum(kind is not None for kind in kinds) > 1:
+            raise ValueError("give only one of value, values, failed and pruned")
+        if self.sem is not None and not self.measured:
             raise ValueError("sem: give it with a value, or leave it out")
         if self.sem is not None and self.sem < 0:
             raise ValueError("sem: a standard error cannot be negative")
         return self
+
+    @property
+    def measured(self) -> bool:
+        return self.value is not None or self.values is not None
+
+    def of_objectives(self, names: list[str], field: str = "", partly: bool = False) -> Self:
+        """With the first objective as its value, and every objective among its metrics."""
+        if not names and self.values is not None:
+            raise Invalid(f"{field}values: this study has no `objectives`; give one number")
+        if not names or not self.measured:
+            return self
+        given = {names[0]: self.value} if self.values is None else self.values
+        wanted = Invalid(f"{field}values: give a number for each of {brief(names)}")
+        if isinstance(given, list):
+            if len(given) != len(names):
+                raise wanted
+            given = dict(zip(names, given, strict=True))
+        metrics = _blank_non_finite(self.metrics | given)
+        if any(name not in metrics for name in names[: 1 if partly else None]):
+            raise wanted
+        changes: dict[str, Any] = {"value": metrics[names[0]], "values": None, "metrics": metrics}
+        if unusable := [name for name in names if name in metrics and metrics[name] is None]:
+            changes |= {"value": None, "failed": f"{unusable[0]} was not a finite number"}
+        return self.model_copy(update=changes)
 
     @property
     def failure(self) -> str | None:
@@ -71,7 +100,7 @@ class Outcome(Model):
     def state(self) -> State:
         if self.failure:
             return "failed"
-        return "pruned" if self.pruned else "queued" if self.value is None else "complete"
+        return "pruned" if self.pruned else "complete" if self.measured else "queued"
 
     def measurement(self) -> dict[str, Any]:
         """What there is to store. The standard error of a single run is NaN: it is unknown."""
@@ -96,7 +125,7 @@ class Report(Outcome, Attempt):
     def _check_report(self) -> Self:
         if self.state == "queued":
             raise ValueError('give a "value", or "failed" with the reason, or "pruned": true')
-        if self.step is not None and self.value is None:
+        if self.step is not None and not self.measured:
             raise ValueError("step: give it with a value, or leave it out")
         return self
 
@@ -109,6 +138,7 @@ class Receipt(Model):
 class AddedTrial(Outcome):
     params: Params
     key: Label | None = None
+    attributes: Attributes | None = None
 
 
 class AddedTrials(Model):
@@ -120,6 +150,7 @@ class Ask(Model):
     key: Label | None = Field(default=None, description="A repeat gets the same trials.")
     worker: Label | None = None
     heartbeat: bool = Field(default=False, description="The caller will send heartbeats.")
+    timeout: Seconds | None = Field(default=None, description="In place of the study's own.")
 
 
 class Measurement(Model):
@@ -146,6 +177,8 @@ class Trial(Model):
     sem: Finite | None
     metrics: dict[str, Finite | None]
     failure: str | None
+    stop_reason: str | None = Field(description="Why the study's rule pruned it.")
+    attributes: dict[str, Any] | None
     replicates: list[Measurement] = Field(
         description="Results from other attempts, which came later."
     )

@@ -46,11 +46,12 @@ def two_parameter_map(context: Context, ref: StudyRef, x: str, y: str) -> Map:
 
 
 def _landscape(best: Best, cache: StudyCache, history: History) -> Landscape | None:
-    values = history.results["value"]
-    if cache.definition.paired or len(values) < FEWEST_RESULTS or values.min() == values.max():
+    values, too_few = history.results["value"], FEWEST_RESULTS - history.stopped
+    if cache.definition.paired or len(values) < max(2, too_few) or values.min() == values.max():
         return None
-    assert best.recommended is not None
-    anchor = cache.encoding.encode([best.recommended.params])[0]
+    anchor = cache.encoding.nearest(history.results["point"][[values.argmin()]])[0]
+    if best.recommended:
+        anchor = cache.encoding.encode([best.recommended.params])[0]
     return cache.once("landscape", history, lambda: Landscape(history, cache.setting, anchor))
 
 

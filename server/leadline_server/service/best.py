@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+from sqlalchemy import Connection
+
 from ..algorithms.encoding import Encoding
+from ..algorithms.greedy.answer import luckiest
 from ..algorithms.history import History
-from ..algorithms.interface import Estimate, Recommendation
-from ..domain.best import Best, Gain, Interval, Observed, Recommended
+from ..algorithms.interface import Estimate, NothingFeasible, Recommendation
+from ..domain.best import Best, Expected, FrontPoint, Gain, Interval, Observed, Recommended
 from ..domain.study import Progress
 from .cache import StudyCache
 from .context import Context, StudyRef, find
@@ -39,40 +43,92 @@ def answer_for(context: Context, study: Progress, cache: StudyCache, history: Hi
 
 
 def _answer(context: Context, study: Progress, cache: StudyCache, history: History) -> Best:
-    results, sign = history.results, cache.definition.sign
+    results = history.results
     if not len(results):
         return Best(summary="No trial has a result yet.")
-    luckiest = int(results["value"].argmin())
-    number = int(results["number"][luckiest])
     try:
-        advice = cache.adviser.recommend(history)
-    except Exception:
-        log.exception("The fit failed, so the best observed trial is recommended")
-        estimate = Estimate(float(results["value"][luckiest]))
-        advice = Recommendation(results["point"][luckiest], estimate, number)
+        advice = _advice(cache, history)
+    except NothingFeasible:
+        return Best(summary=_why_none_is_feasible(cache, history))
+    row = int(np.where(results["feasible"], results["value"], np.inf).argmin())
     with context.database.read() as db:
-        trial = find_trial(db, study, number)
-        observed = Observed(params=trial["params"], value=trial["value"], trial=number)
-        recommended = Recommended(
-            params=cache.params_at(db, study, advice.point, advice.trial),
-            value=sign * advice.estimate.value + 0.0,
-            interval=advice.estimate.interval and _signed(advice.estimate.interval, sign),
-            trial=advice.trial,
-            param_intervals=_param_intervals(advice, cache.encoding),
-        )
+        trial = find_trial(db, study, int(results["number"][row]))
+        recommended = Recommended(**_described(db, study, cache, history, advice))
+        front = [
+            FrontPoint(**_described(db, study, cache, history, each), chance=each.chance)
+            for each in advice.front
+        ]
+    observed = {field: trial[field] for field in ("params", "value", "metrics")}
     gain = _gain(advice.gain, advice.over_baseline)
-    caveats = []
+    sentences = [_front_summary(len(front)) if front else _summary(gain)]
     if gain and gain.over == "typical" and cache.definition.baseline:
-        caveats.append("The baseline has no result to compare with.")
-    if not results["inside"][luckiest] and not cache.definition.paired:
-        caveats.append("The best observed trial is from before the space changed, and outside it.")
+        sentences.append("The baseline has no result to compare with.")
+    if not results["inside"][row] and not cache.definition.paired:
+        sentences.append("The best observed trial is outside the space as it is now.")
     return Best(
         recommended=recommended,
-        observed=None if cache.definition.paired else observed,  # a difference has no best
+        # A difference has no best.
+        observed=None if cache.definition.paired else Observed(**observed, trial=trial["number"]),
         noise=advice.noise,
         gain=gain,
-        summary=" ".join([_summary(gain), *caveats]),
+        front=front,
+        summary=" ".join([*sentences, *_unmeasured(history)]),
     )
+
+
+def _advice(cache: StudyCache, history: History) -> Recommendation:
+    try:
+        return cache.adviser.recommend(history)
+    except NothingFeasible:
+        raise
+    except Exception:
+        log.exception("The fit failed, so the best observed trial is recommended")
+        return luckiest(history)
+
+
+def _described(
+    db: Connection, study: Progress, cache: StudyCache, history: History, advice: Recommendation
+) -> dict[str, Any]:
+    measured = [*(metric for metric, _ in history.limits), *history.objectives]
+    return dict(_expected(advice.estimate, history.sign)) | {
+        "params": cache.params_at(db, study, advice.point, advice.trial),
+        "trial": advice.trial,
+        "param_intervals": _param_intervals(advice, cache.encoding),
+        "metrics": {
+            each.metric: _expected(advice.metrics[each.label], each.sign)
+            for each in measured
+            if each.label in advice.metrics
+        },
+    }
+
+
+def _expected(estimate: Estimate, sign: float) -> Expected:
+    interval = estimate.interval and _signed(estimate.interval, sign)
+    return Expected(value=sign * estimate.value + 0.0, interval=interval)
+
+
+def _why_none_is_feasible(cache: StudyCache, history: History) -> str:
+    sentences = ["No trial is known to meet the constraints yet.", *_unmeasured(history)]
+    for constraint, (metric, most) in zip(cache.definition.on_metrics, history.limits, strict=True):
+        if len(metric.results) and (closest := metric.results["value"].min()) > most:
+            sentences.append(f"The closest to {constraint.text} is {metric.sign * closest:.4g}.")
+    return " ".join(sentences)
+
+
+def _unmeasured(history: History) -> list[str]:
+    total = len(history.results)
+    missing = {metric.metric: total - len(metric.results) for metric, _ in history.limits}
+    return [
+        f"{count} of {total} results lack the metric {name}, and cannot be recommended."
+        for name, count in missing.items()
+        if count
+    ]
+
+
+def _front_summary(size: int) -> str:
+    if size == 1:
+        return "One trial is expected to be the best in every objective."
+    return f"{size} trials are on the front. The recommended one is the most balanced."
 
 
 def _param_intervals(advice: Recommendation, encoding: Encoding) -> dict[str, Any] | None:

@@ -8,13 +8,18 @@ from typing import TypeVar, cast
 from sqlalchemy import Connection
 
 from ..algorithms.catalog import build
-from ..algorithms.encoding import Array, Encoding
+from ..algorithms.constrained import encoding_for
+from ..algorithms.encoding import Array
 from ..algorithms.greedy.fit import SMALL
+from ..algorithms.greedy.warm import WarmStart
 from ..algorithms.history import History, Record
 from ..algorithms.interface import Setting
+from ..algorithms.stopping import Stopper
+from ..domain.definition import Definition
 from ..domain.errors import NotFound
 from ..domain.fields import Params
-from ..domain.study import Definition, Progress
+from ..domain.study import Progress
+from ..domain.warm import Source
 from ..storage import studies, trials
 
 T = TypeVar("T")
@@ -29,23 +34,30 @@ class StudyCache:
     of their own, and work on a snapshot, so that they never hold up a suggestion.
     """
 
-    def __init__(self, study: Progress, definition: Definition, device: str) -> None:
+    def __init__(self, db: Connection, study: Progress, device: str) -> None:
         self.edition = study.edition
-        self.definition = definition
+        self.definition = definition = definition_of(db, study)
         self.seed = definition.seed or 0
         self.lock, self.reading_lock = threading.Lock(), threading.Lock()
-        self.encoding = Encoding(definition.space)
-        baseline = self.encoding.encode([definition.baseline])[0] if definition.baseline else None
-        self.setting = Setting(self.seed, study.budget, baseline, device)
+        self.encoding = encoding_for(definition.space, definition.on_parameters)
+        baseline = definition.baseline and definition.assumed | definition.baseline
+        stored = studies.sources_of(db, study) if definition.warm_start else []
+        sources = [Source.model_validate(source) for source in stored]
+        self.setting = Setting(
+            self.seed,
+            study.budget,
+            self.encoding.encode([baseline])[0] if baseline else None,
+            device,
+            WarmStart(sources, self.encoding, self.seed) if sources else None,
+        )
         self._advised: History | None = None
         self._worked_out: dict[str, tuple[int, object]] = {}
         self._start_over()
 
     def _start_over(self) -> None:
         self._revision = 0
-        self.history = History(
-            self.encoding, self.definition.sign, self.definition.noise_free, self.edition > 0
-        )
+        self.history = History.of(self.definition, self.encoding, self.edition > 0)
+        self.stopper = Stopper(self.definition, self.encoding, self.setting)
         self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
 
     def snapshot(self, db: Connection, study: Progress) -> History:
@@ -83,7 +95,8 @@ class StudyCache:
     def size(self) -> int:
         """Roughly, in bytes. A large fit keeps a matrix, and there may be three of them."""
         trials = self.history.next_number
-        return (trials + 128) * (32 * self.encoding.size + 800) + (trials > SMALL) * 30_000_000
+        each = (trials + 128) * (32 * self.encoding.size + 800) + (trials > SMALL) * 30_000_000
+        return each * (len(self.history.objectives) + len(self.history.limits))
 
     def params_at(self, db: Connection, study: Progress, point: Array, trial: int | None) -> Params:
         """A tried point's own parameters, since decoding may change a float's last digit."""
@@ -91,7 +104,8 @@ class StudyCache:
         if row is None:
             return self.encoding.decode(point)
         # A parameter that an edit dropped is no longer part of the point.
-        return {name: row["params"][name] for name in self.encoding.decode(point)}
+        params = self.definition.assumed | row["params"]
+        return {name: params.get(name, x) for name, x in self.encoding.decode(point).items()}
 
 
 class Caches:
@@ -105,7 +119,7 @@ class Caches:
     def get(self, db: Connection, study: Progress) -> StudyCache:
         cache = self._by_id.get(study.id)
         if cache is None or cache.edition < study.edition:
-            cache = StudyCache(study, definition_of(db, study), self._device)
+            cache = StudyCache(db, study, self._device)
         with self._lock:
             rival = self._by_id.pop(study.id, cache)
             self._by_id[study.id] = cache = rival if rival.edition >= cache.edition else cache

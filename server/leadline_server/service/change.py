@@ -7,8 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from ..domain.definition import Definition
 from ..domain.errors import Invalid
-from ..domain.space import Space
 from ..domain.study import Progress
 from ..storage import studies, trials
 from ..storage.trials import TrialRow
@@ -16,6 +16,7 @@ from ..storage.trials import TrialRow
 UNSET: TrialRow = {
     **dict.fromkeys(["worker", "value", "sem", "failure", "memo", "versus"]),
     **dict.fromkeys(["started_at", "finished_at", "lease_seconds", "lease_ends"]),
+    **dict.fromkeys(["curve", "stop_reason", "voided_from", "attributes"]),
     "attempt": 0,
     "losses": 0,
     "abandoned": False,
@@ -54,8 +55,8 @@ class Change:
         rows = []
         for number, trial in enumerate(new_trials, self.study.next_number):
             row: TrialRow = UNSET | trial | {"study_id": self.study.id, "number": number}
-            row |= {"seed": _seed(study_seed, number), "revision": self.touch()}
-            rows.append(row | {"created_at": self.now})
+            row = {"seed": _seed(study_seed, number)} | row | {"revision": self.touch()}
+            rows.append({"created_at": self.now} | row)
             self.study.count(row["state"], _budgeted(row), +1)
         self.study.next_number += len(rows)
         trials.insert(self.db, rows)
@@ -69,14 +70,20 @@ class Change:
         trials.update(self.db, self.study.id, trial["number"], columns)
         return updated
 
-    def queue(self, trial: TrialRow, space: Space, **columns: Any) -> TrialRow:
+    def queue(self, trial: TrialRow, definition: Definition, **columns: Any) -> TrialRow:
         """A trial that an edit of the space has ruled out is voided, so that no job gets it."""
         try:
-            space.checked(trial["params"], "params")
+            definition.allowed(trial["params"], "params")
         except Invalid as error:
             why = f"the space changed before it could run ({error})"
             return self.update(trial, **columns, state="void", failure=why, finished_at=self.now)
         return self.update(trial, **columns, state="queued")
+
+    def redefine(self, definition: Definition) -> None:
+        self.study.edition += 1
+        self.study.exhausted, self.study.reached = False, None
+        studies.define(self.db, self.study, definition.model_dump())
+        self.touch()
 
     def save(self) -> None:
         if self.changed:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from ..domain import limits
+from ..domain.definition import NAME_PATTERN
 from ..domain.errors import NotFound
 from ..domain.fields import brief
-from ..domain.study import NAME_PATTERN, Progress
+from ..domain.study import Progress
 from ..storage import studies
 from ..storage.database import Database
 from .cache import Caches

@@ -2,8 +2,8 @@
 
 import logging
 
+from ..domain.definition import Definition
 from ..domain.errors import NotFound
-from ..domain.study import Definition
 from ..domain.trial import Attempt, Receipt
 from ..storage import leases
 from ..storage.trials import TrialRow
@@ -37,8 +37,8 @@ def release(context: Context, ref: StudyRef, number: int, said: Attempt) -> Rece
     with context.changing(ref) as change:
         trial = attempted(change, number, said.attempt)
         if holds(trial, said):
-            space = context.caches.get(change.db, change.study).definition.space
-            trial = change.queue(trial, space, lease_ends=None)
+            definition = context.caches.get(change.db, change.study).definition
+            trial = change.queue(trial, definition, lease_ends=None)
     return Receipt(state=trial["state"], stop=True)
 
 
@@ -74,7 +74,7 @@ def _take_back(context: Context, name: str) -> int:
 def _lose(change: Change, trial: TrialRow, definition: Definition) -> TrialRow:
     losses = trial["losses"] + 1
     if losses < definition.max_attempts:
-        return change.queue(trial, definition.space, losses=losses)
+        return change.queue(trial, definition, losses=losses)
     why = f"{trial['worker'] or 'its worker'} went quiet, which reached max_attempts ({losses})"
     return change.update(
         trial, losses=losses, state="failed", abandoned=True, failure=why, finished_at=change.now

@@ -1,11 +1,15 @@
 """Takes a worker's result, or its progress. Any report can be repeated safely."""
 
+from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid, Refusal
+from ..domain.stopping import is_checkpoint
 from ..domain.trial import Attempt, Receipt, Report
 from ..storage import trials
 from ..storage.trials import TrialRow
+from . import stopping
 from .change import Change
 from .context import Context, StudyRef
+from .ending import review
 from .trials import find_trial
 
 
@@ -14,24 +18,35 @@ def report(
 ) -> list[Receipt | Refusal]:
     """In one transaction. A report is refused before it writes anything, so the others stand."""
     answers: list[Receipt | Refusal] = []
+    at_checkpoints: dict[int, TrialRow] = {}
     with context.changing(ref) as change:
+        definition = context.caches.get(change.db, change.study).definition
         for number, said in reports:
             try:
-                answers.append(
-                    _take(context, change, attempted(change, number, said.attempt), said)
-                )
+                before = attempted(change, number, said.attempt)
+                trial = _take(change, definition, before, said)
             except Refusal as refusal:
                 answers.append(refusal)
+                continue
+            if trial["curve"] is not before["curve"] and definition.stopping.name != "off":
+                at_checkpoints[len(answers)] = trial
+            final = said.step is None
+            answers.append(Receipt(state=trial["state"], stop=True) if final else receipt(trial))
+    ref = StudyRef(ref.name, change.study.public_id)
+    for place, trial in at_checkpoints.items():
+        answers[place] = receipt(stopping.judged(context, ref, trial))
+    if definition.has_goal and any(isinstance(each, Receipt) and each.stop for each in answers):
+        review(context, ref)
     return answers
 
 
-def _take(context: Context, change: Change, trial: TrialRow, said: Report) -> Receipt:
+def _take(change: Change, definition: Definition, trial: TrialRow, said: Report) -> TrialRow:
+    said = said.of_objectives(list(definition.objectives or ()), partly=said.step is not None)
     if said.step is None:
-        return Receipt(state=_finish(change, trial, said)["state"], stop=True)
-    last = context.caches.get(change.db, change.study).definition.max_steps
-    if last is not None and said.step > last:
+        return _finish(change, trial, said)
+    if (last := definition.max_steps) is not None and said.step > last:
         raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
-    return receipt(_progress(change, trial, said, said.step))
+    return _progress(change, definition, trial, said, said.step)
 
 
 def attempted(change: Change, number: int, attempt: int) -> TrialRow:
@@ -46,7 +61,9 @@ def attempted(change: Change, number: int, attempt: int) -> TrialRow:
 
 def receipt(trial: TrialRow) -> Receipt:
     """A worker that was given up for dead goes on, since its result is still wanted."""
-    wanted = trial["state"] in ("queued", "running") or trial["abandoned"]
+    wanted = trial["state"] in ("queued", "running") or (
+        trial["abandoned"] and not trial["voided_from"]
+    )
     return Receipt(state=trial["state"], stop=not wanted)
 
 
@@ -67,12 +84,17 @@ def _finish(change: Change, trial: TrialRow, said: Report) -> TrialRow:
     if said.state != "complete" and not holds(trial, said):
         return trial  # from a worker that no longer holds the trial, only a value is news
     reported = trial["reported"] | {attempt: fingerprint}
-    if trial["state"] == "complete":
+    if "complete" in (trial["state"], trial["voided_from"]):
         replicates = [*trial["replicates"], said.measurement() | {"attempt": said.attempt}]
         return change.update(trial, reported=reported, replicates=replicates)
+    if trial["voided_from"]:  # kept, in case the trial is restored
+        kept = said.measurement() | {"failure": None, "finished_at": change.now, "abandoned": False}
+        return change.update(trial, **kept, reported=reported, voided_from="complete")
     # If its place in the budget has gone to another trial, a late result costs nothing.
     free = trial["state"] not in ("running", "pruned") and not change.study.has_room
-    return _end(change, trial, said, reported=reported, free=free, abandoned=False)
+    return _end(
+        change, trial, said, reported=reported, free=free, abandoned=False, stop_reason=None
+    )
 
 
 def _end(change: Change, trial: TrialRow, said: Report, **columns: object) -> TrialRow:
@@ -81,7 +103,9 @@ def _end(change: Change, trial: TrialRow, said: Report, **columns: object) -> Tr
     return change.update(trial, **ending | said.measurement() | columns)
 
 
-def _progress(change: Change, trial: TrialRow, said: Report, step: int) -> TrialRow:
+def _progress(
+    change: Change, definition: Definition, trial: TrialRow, said: Report, step: int
+) -> TrialRow:
     if said.failure:
         why = f"{said.failure} at step {step}"
         return _end(change, trial, said, failure=why) if holds(trial, said) else trial
@@ -89,10 +113,14 @@ def _progress(change: Change, trial: TrialRow, said: Report, step: int) -> Trial
     place |= {"attempt": said.attempt, "step": step}
     earlier = trials.step(change.db, place)
     if earlier is None:
-        trials.insert_step(change.db, place | said.measurement())
-        return change.update(
-            trial, **change.lease(trial["lease_seconds"]) if holds(trial, said) else {}
-        )
+        trials.insert_steps(change.db, [place | said.measurement()])
+        if not holds(trial, said):
+            return change.update(trial)
+        columns, curve = change.lease(trial["lease_seconds"]), trial["curve"] or []
+        if is_checkpoint(definition.stopping, curve, step):
+            since = trials.steps_between(change.db, place, curve[-1][0] if curve else -1)
+            columns["curve"] = [*curve, stopping.checkpoint(definition, step, since)]
+        return change.update(trial, **columns)
     if earlier != said.measurement():
         raise Conflict(
             f"step: step {step} already has a different result ({earlier['value']}), which stands."

@@ -3,9 +3,17 @@
 import logging
 import secrets
 
-from ..domain.errors import Conflict
-from ..domain.study import Counts, Definition, NewStudy, Progress, Study, StudyEdit, StudyPage
-from ..storage import studies, trials
+from sqlalchemy import Connection
+
+from ..algorithms.constrained import encoding_for
+from ..domain.algorithm import NumericOptions
+from ..domain.definition import Definition
+from ..domain.errors import Conflict, Invalid, NotFound
+from ..domain.fields import brief
+from ..domain.stopping import ForecastRule
+from ..domain.study import ALLOWANCES, Counts, NewStudy, Progress, Study, StudyPage
+from ..domain.warm import MOST_RESULTS, Source
+from ..storage import studies, summaries
 from .cache import definition_of
 from .change import Change
 from .context import Context, StudyRef, find
@@ -15,21 +23,27 @@ log = logging.getLogger("leadline")
 
 def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
     """The study, and whether it is new. Creating a study again is how workers join it."""
-    definition = _settled(asked)
     while True:
-        with context.database.write() as db:
-            if found := studies.find(db, asked.name, lock=True):
+        with context.database.read() as db:
+            if found := studies.find(db, asked.name):
                 past = [Definition.model_validate(d) for d in studies.all_definitions(db, found[0])]
+                if not past:
+                    continue  # it has just been deleted
                 _check_same(past, asked)
                 return _view(found[0], past[0]), False
-            definition.algorithm.check(definition.space, asked.budget)
+            definition = _settled(asked)
+            sources = [_source(db, name, definition) for name in dict.fromkeys(asked.warm_start)]
+        with context.database.write() as db:
             now = studies.now(db)
             study = Progress(
                 secrets.randbits(63), asked.name, asked.budget, asked.max_failures, now, now
             )
+            study.time_limit = asked.time_limit
             if not studies.insert(db, study):
-                continue  # another server created it first
+                continue  # another call created it first
             studies.define(db, study, definition.model_dump())
+            for place, source in enumerate(sources):
+                studies.add_source(db, study, place, source.model_dump())
             change = Change(db, study, now)
             if definition.baseline and not definition.paired:
                 first = {"state": "queued", "params": definition.baseline, "reason": "baseline"}
@@ -58,34 +72,6 @@ def totals(context: Context) -> dict[str, int]:
         return studies.totals(db, list(Counts.model_fields))
 
 
-def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
-    with context.changing(ref) as change:
-        study = change.study
-        old = definition_of(change.db, study)
-        definition = old.model_copy(
-            update={f: v for f, v in asked if v and f in Definition.model_fields}
-        )
-        before = (study.budget, study.max_failures, study.paused)
-        for field in asked.model_fields_set & {"budget", "max_failures"}:
-            setattr(study, field, getattr(asked, field))
-        study.paused = study.paused if asked.paused is None else asked.paused
-        same_space = not old.space.differences(definition.space)
-        definition = definition.model_copy(update={"space": old.space} if same_space else {})
-        if not same_space or definition != old or study.budget != before[0]:
-            definition.algorithm.check(definition.space, study.budget)
-            study.edition += 1
-            study.exhausted = False
-            studies.define(change.db, study, definition.model_dump())
-            change.touch()
-            for trial in trials.queued(change.db, study.id, 0 if same_space else study.queued):
-                change.queue(trial, definition.space)
-        elif before != (study.budget, study.max_failures, study.paused):
-            change.touch()
-        if change.changed:
-            log.info("%s: edited %s", study.name, ", ".join(sorted(asked.model_fields_set)))
-        return _view(study, definition)
-
-
 def delete(context: Context, ref: StudyRef) -> None:
     with context.changing(ref) as change:
         studies.delete(change.db, change.study)
@@ -98,12 +84,38 @@ def _settled(asked: NewStudy) -> Definition:
     given = {field: getattr(asked, field) for field in Definition.model_fields}
     if asked.seed is None:
         given["seed"] = secrets.randbits(31)
-    if asked.baseline is not None:
-        given["baseline"] = asked.space.checked(asked.baseline, "baseline")
-    return Definition(**given)
+    may_stop = asked.max_steps and not isinstance(asked.algorithm, NumericOptions)
+    if may_stop and "stopping" not in asked.model_fields_set:
+        given["stopping"] = ForecastRule()
+    definition = Definition(**given)
+    definition.check(asked.budget)
+    encoding_for(definition.space, definition.on_parameters)  # which refuses an empty region
+    baseline = None if asked.baseline is None else definition.allowed(asked.baseline, "baseline")
+    return definition.model_copy(update={"baseline": baseline})
+
+
+def _source(db: Connection, name: str, asked: Definition) -> Source:
+    if (found := studies.find(db, name)) is None:
+        raise NotFound(f"warm_start: there is no study {name}; list the studies")
+    earlier = definition_of(db, found[0])
+    rows = summaries.results(db, found[0].id, earlier.sign, MOST_RESULTS)
+    if len(rows) < 2 or earlier.paired:
+        raise Conflict(f"warm_start: {name} has too few results of its own; leave it out")
+    if earlier.space.root.keys().isdisjoint(asked.space.root):
+        names = brief(list(earlier.space.root))
+        raise Invalid(
+            f"warm_start: {name} shares no parameter's name with this study; it has {names}"
+        )
+    params, values = [earlier.assumed | row[1] for row in rows], [row[2] for row in rows]
+    return Source(name=name, space=earlier.space, params=params, values=values)
 
 
 def _check_same(past: list[Definition], asked: NewStudy) -> None:
+    if [*(asked.objectives or {}).items()] != [*(past[0].objectives or {}).items()]:
+        raise Conflict(
+            f"objectives is {brief(past[0].objectives)} in the study, and cannot change. Ask for"
+            f" the same, in that order, to join {asked.name}, or use another name."
+        )
     if asked.direction != past[0].direction:
         raise Conflict(
             f"direction is {past[0].direction} in the study, not {asked.direction}, and cannot"
@@ -118,11 +130,12 @@ def _check_same(past: list[Definition], asked: NewStudy) -> None:
 
 def _view(study: Progress, definition: Definition) -> Study:
     status, reason = study.status()
-    copied = ("name", "budget", "max_failures", "paused", "spent", "revision")
+    copied = ("name", *ALLOWANCES, "paused", "spent", "revision")
     return Study.model_validate(
         dict(definition)
         | {field: getattr(study, field) for field in (*copied, "created_at", "updated_at")}
         | {"id": study.public_id, "status": status, "status_reason": reason}
+        | {"constrained_metrics": list(dict.fromkeys(c.names[0] for c in definition.on_metrics))}
         | {"counts": {state: getattr(study, state) for state in Counts.model_fields}},
         strict=False,
     )

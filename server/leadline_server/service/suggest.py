@@ -74,6 +74,7 @@ def _hand_out(
 ) -> list[TrialRow]:
     db, study, definition = change.db, change.study, cache.definition
     seconds = definition.heartbeat_timeout if ask.heartbeat else definition.trial_timeout
+    seconds = ask.timeout or seconds
     started = {"state": "running", "worker": ask.worker, "started_at": change.now}
     started |= change.lease(seconds)
 
@@ -92,6 +93,8 @@ def _hand_out(
         for s in islice(suggestions, count - len(rows))
     ]
     rows += change.add(cache.seed, new)
+    if rows and study.started_at is None:
+        study.started_at = change.now
     if ask.key and rows:
         trials.use_keys(
             db, study.id, "suggest", {ask.key: {row["number"]: row["attempt"] for row in rows}}

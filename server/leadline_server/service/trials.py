@@ -1,68 +1,16 @@
-"""Add and list trials."""
+"""Reads trials."""
 
 from collections import defaultdict
 from typing import Any
 
 from sqlalchemy import Connection
 
-from ..domain.errors import Conflict, NotFound
-from ..domain.fields import Params, brief, spelling
+from ..domain.errors import NotFound
 from ..domain.study import Progress
-from ..domain.trial import AddedTrial, Trial, TrialPage, Trials
+from ..domain.trial import Trial, TrialPage
 from ..storage import trials
 from ..storage.trials import TrialRow
 from .context import Context, StudyRef, find
-
-
-def add(context: Context, ref: StudyRef, added: list[AddedTrial]) -> Trials:
-    """All or nothing. A trial with no result is queued."""
-    with context.database.read() as db:
-        study = find(db, ref)
-        cache = context.caches.get(db, study)
-    if cache.definition.paired:
-        raise Conflict("trials: a paired study learns only from the pairs it hands out; add none")
-    space = cache.definition.space
-    rows = [
-        _row(trial, space.checked(trial.params, f"trials.{index}.params"))
-        for index, trial in enumerate(added)
-    ]
-    with context.changing(StudyRef(ref.name, study.public_id)) as change:
-        used = trials.keyed(change.db, study.id, "add", [t.key for t in added if t.key])
-        new_keys: dict[str, trials.Keyed] = {}
-        new_rows: list[TrialRow] = []
-        numbers = []
-        for trial, row in zip(added, rows, strict=True):
-            known = trial.key and (used.get(trial.key) or new_keys.get(trial.key))
-            numbers.append(min(known) if known else change.study.next_number + len(new_rows))
-            if not known:
-                new_rows.append(
-                    row | {"finished_at": None if trial.state == "queued" else change.now}
-                )
-                new_keys |= {trial.key: {numbers[-1]: 0}} if trial.key else {}
-        stored = trials.some(change.db, study.id, [n for [n] in used.values()]) if used else []
-        by_number = {row["number"]: row for row in stored + change.add(cache.seed, new_rows)}
-        trials.use_keys(change.db, study.id, "add", new_keys)
-        for index, (row, number) in enumerate(zip(rows, numbers, strict=True)):
-            _check_repeat(index, added[index], row, by_number[number])
-        change.study.exhausted = False
-    return Trials(trials=[view(by_number[number]) for number in numbers])
-
-
-def _row(trial: AddedTrial, params: Params) -> TrialRow:
-    reason = "queued by the user" if trial.state == "queued" else "added by the user"
-    row = {"state": trial.state, "params": params, "reason": reason, "failure": trial.failure}
-    return row | trial.measurement() | {"reported": {"0": trial.fingerprint()}}
-
-
-def _check_repeat(index: int, trial: AddedTrial, asked: TrialRow, stored: TrialRow) -> None:
-    if asked["params"] is stored["params"]:
-        return
-    same_params = spelling(asked["params"]) == spelling(stored["params"])
-    if not same_params or asked["reported"]["0"] != stored["reported"]["0"]:
-        raise Conflict(
-            f"trials.{index}.key: {brief(trial.key)} was used for a different trial"
-            f" ({stored['number']}); give this one its own key"
-        )
 
 
 def page(

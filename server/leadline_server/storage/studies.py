@@ -5,9 +5,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..domain.study import Progress
-from .tables import UPTIME, Now, definitions, studies
+from .tables import UPTIME, Now, definitions, sources, studies
 
-_FIND = sa.select(studies, Now(), UPTIME).where(studies.c.name == sa.bindparam("name"))
+_OVERDUE = Now() >= studies.c.started_at + studies.c.time_limit
+_FIND = sa.select(studies, _OVERDUE, Now(), UPTIME).where(studies.c.name == sa.bindparam("name"))
 _LOCK = _FIND.with_for_update(of=studies, key_share=True)
 _SAVE = studies.update().where(studies.c.id == sa.bindparam("study"))
 _DEFINITIONS = (
@@ -15,6 +16,7 @@ _DEFINITIONS = (
     .where(definitions.c.study_id == sa.bindparam("study"))
     .order_by(definitions.c.edition.desc())
 )
+_STORED = studies.c.keys()
 _NEWEST = _DEFINITIONS.limit(1)
 
 
@@ -28,7 +30,7 @@ def page(
     db: sa.Connection, after: str, limit: int, prefix: str
 ) -> list[tuple[Progress, dict[str, Any]]]:
     query = (
-        sa.select(studies, definitions.c.definition)
+        sa.select(studies, _OVERDUE, definitions.c.definition)
         .join(definitions)
         .where(studies.c.name > after, definitions.c.edition == studies.c.edition)
         .where(sa.func.substr(studies.c.name, 1, len(prefix)) == prefix)  # LIKE may ignore case
@@ -51,14 +53,14 @@ def now(db: sa.Connection) -> float:
 def insert(db: sa.Connection, study: Progress) -> bool:
     """False if the name is taken, after which the transaction can only end."""
     try:
-        db.execute(studies.insert(), vars(study))
+        db.execute(studies.insert(), {name: getattr(study, name) for name in _STORED})
     except sa.exc.IntegrityError:
         return False
     return True
 
 
 def save(db: sa.Connection, study: Progress, before: Progress) -> None:
-    changed = {name: value for name, value in vars(study).items() if value != getattr(before, name)}
+    changed = {k: getattr(study, k) for k in _STORED if getattr(study, k) != getattr(before, k)}
     db.execute(_SAVE, changed | {"study": study.id})
 
 
@@ -79,3 +81,12 @@ def definition(db: sa.Connection, study: Progress) -> dict[str, Any] | None:
 def all_definitions(db: sa.Connection, study: Progress) -> list[dict[str, Any]]:
     """Newest first."""
     return list(db.scalars(_DEFINITIONS, {"study": study.id}))
+
+
+def add_source(db: sa.Connection, study: Progress, place: int, source: dict[str, Any]) -> None:
+    db.execute(sources.insert(), {"study_id": study.id, "place": place, "source": source})
+
+
+def sources_of(db: sa.Connection, study: Progress) -> list[dict[str, Any]]:
+    query = sa.select(sources.c.source).where(sources.c.study_id == study.id)
+    return list(db.scalars(query.order_by(sources.c.place)))

@@ -46,3 +46,21 @@ def curves(db: sa.Connection, study: int, sign: float, limit: int) -> Rows:
     query = sa.select(*steps.c["number", "step", "value"], trials.c.state).join(trials, same_trial)
     query = query.where(steps.c.study_id == study, steps.c.number.in_(numbers))
     return db.execute(query.order_by(*steps.primary_key)).all()
+
+
+def results(db: sa.Connection, study: int, sign: float, most: int) -> Rows:
+    """Parameters and signed values: all, or else the best and some that are spread evenly."""
+    signed = trials.c.value * sign
+    query = sa.select(trials.c.number, trials.c.params, signed)
+    query = query.where(trials.c.study_id == study, trials.c.state == "complete")
+    scattered = sa.cast(trials.c.number, sa.BigInteger) * 40_503 % 65_537
+    spread = db.execute(query.order_by(scattered, trials.c.number).limit(most)).all()
+    best = db.execute(query.order_by(signed, trials.c.number).limit(most // 4))
+    return list({row[0]: row for row in [*best, *spread]}.values())[:most]
+
+
+def trials_within(db: sa.Connection, study: int, after: int, most_steps: int) -> int:
+    """How many of the trials that follow `after` have that many steps between them."""
+    query = sa.select(steps.c.number).where(steps.c.study_id == study, steps.c.number > after)
+    last = db.scalar(query.order_by(steps.c.number).offset(most_steps).limit(1))
+    return CHUNK if last is None else int(last - after)

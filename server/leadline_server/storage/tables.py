@@ -76,6 +76,9 @@ studies = sa.Table(
     _required("failed", sa.Integer),
     _required("pruned", sa.Integer),
     _required("void", sa.Integer),
+    sa.Column("time_limit", sa.Double),
+    sa.Column("started_at", sa.Double),
+    sa.Column("reached", sa.Text),
     sa.UniqueConstraint("name", name="one_study_per_name"),
 )
 
@@ -86,6 +89,15 @@ definitions = sa.Table(
     _study_id(),
     sa.Column("edition", sa.Integer, primary_key=True),
     _required("definition", Json),
+)
+
+# What a warm start took from each earlier study, which may since have changed or gone.
+sources = sa.Table(
+    "sources",
+    metadata,
+    _study_id(),
+    sa.Column("place", sa.Integer, primary_key=True),
+    _required("source", Json),
 )
 
 trials = sa.Table(
@@ -116,6 +128,10 @@ trials = sa.Table(
     _required("abandoned", sa.Boolean),  # failed for that reason, and not for its parameters
     _required("free", sa.Boolean),  # ended too late to have a place in the budget
     _required("replicates", Json),
+    sa.Column("curve", Json),  # its steps, thinned to checkpoints
+    sa.Column("stop_reason", sa.Text),
+    sa.Column("voided_from", sa.Text),  # the state that it had, if a user made it void
+    sa.Column("attributes", Json),
     _partial_index("leases", "running", "lease_ends"),
     sa.Index("trials_by_revision", "study_id", "revision", "number"),
     _partial_index("queued_trials", "queued", "study_id", "state", "number"),

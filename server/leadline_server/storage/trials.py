@@ -24,8 +24,11 @@ _CHANGED = (
     sa.select(
         trials.c.number,
         # A lost machine says nothing about the parameters.
-        sa.case((trials.c.abandoned, sa.literal_column("'void'")), else_=trials.c.state),
-        *trials.c["params", "value", "sem", "memo", "versus", "revision"],
+        sa.case(
+            (trials.c.abandoned & trials.c.voided_from.is_(None), sa.literal_column("'lost'")),
+            else_=trials.c.state,
+        ),
+        *trials.c["params", "value", "sem", "memo", "versus", "metrics", "curve", "revision"],
     )
     .where(
         trials.c.study_id == _STUDY,
@@ -43,6 +46,11 @@ _UPDATE = trials.update().where(
 )
 _STEP = sa.select(*steps.c["value", "sem", "metrics"]).where(
     *(column == sa.bindparam(column.name) for column in steps.primary_key)
+)
+_STEPS_BETWEEN = sa.select(*steps.c["value", "metrics"]).where(
+    *(steps.c[name] == sa.bindparam(name) for name in ("study_id", "number", "attempt")),
+    steps.c.step > sa.bindparam("after"),
+    steps.c.step <= sa.bindparam("step"),
 )
 _INSERT_STEP = steps.insert()
 _KEYS = sa.select(*keys.c["key", "numbers", "attempts"]).where(
@@ -70,6 +78,17 @@ def some(db: sa.Connection, study: int, numbers: Sequence[int]) -> list[TrialRow
 
 def queued(db: sa.Connection, study: int, limit: int) -> list[TrialRow]:
     return _rows(db.execute(_QUEUED.limit(limit), {"study": study}))
+
+
+def unrun(db: sa.Connection, study: int) -> dict[int, str]:
+    """The reasons of the trials without a result that were never handed out, by number."""
+    query = sa.select(trials.c.number, trials.c.reason).where(
+        trials.c.study_id == study,
+        trials.c.state.in_(["queued", "void"]),
+        trials.c.attempt == 0,
+        trials.c.voided_from.is_(None),
+    )
+    return {row.number: row.reason for row in db.execute(query)}
 
 
 def paged(study: Progress, after: int, limit: int, since: int) -> sa.Select[Any]:
@@ -108,8 +127,18 @@ def step(db: sa.Connection, place: dict[str, int]) -> dict[str, Any] | None:
     return next(iter(_rows(db.execute(_STEP, place))), None)
 
 
-def insert_step(db: sa.Connection, row: dict[str, Any]) -> None:
-    db.execute(_INSERT_STEP, row)
+def insert_steps(db: sa.Connection, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(_INSERT_STEP, rows)
+
+
+def delete_steps(db: sa.Connection, study: int, number: int) -> None:
+    db.execute(steps.delete().where(steps.c.study_id == study, steps.c.number == number))
+
+
+def steps_between(db: sa.Connection, place: dict[str, int], after: float) -> list[dict[str, Any]]:
+    """An attempt's steps up to the one in `place`."""
+    return _rows(db.execute(_STEPS_BETWEEN, place | {"after": int(after)}))
 
 
 def steps_of(db: sa.Connection, study: int, numbers: list[int]) -> list[dict[str, Any]]:

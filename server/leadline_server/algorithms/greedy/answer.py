@@ -10,41 +10,59 @@ from scipy import special, stats
 
 from ..encoding import Array, identities
 from ..history import History
-from ..interface import Estimate, Recommendation, Setting
+from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
-from .fit import Data, Fit
+from .fit import Fit
+from .outputs import SURE, Fits
 from .search import evolve
-from .surrogate import Surrogate
 
-FEWEST_RESULTS = 4
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
 LEADING = 0.4  # the share of trials that the interval is checked against
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
 
 
-def recommend(
-    surrogate: Surrogate, history: History, setting: Setting, tried_only: bool
-) -> Recommendation:
-    results, noise = history.results, history.noise
-    lowest = int(results["value"].argmin())
-    value, point, inside = (results[field][lowest] for field in ("value", "point", "inside"))
+def luckiest(history: History) -> Recommendation:
+    """The best result that meets the constraints, taken at face value."""
+    results = history.results
+    if not results["feasible"].any():
+        raise NothingFeasible
+    row = int(np.where(results["feasible"], results["value"], np.inf).argmin())
+    value, point, inside = (
+        float(results["value"][row]),
+        results["point"][row],
+        results["inside"][row],
+    )
     point = point if inside else history.encoding.nearest(point[None])[0]
-    certain = Estimate(float(value), (float(value), float(value)))
-    if len(results) < FEWEST_RESULTS:
-        estimate = certain if noise.absent and inside else Estimate(float(value))
-        return Recommendation(point, estimate, _trial(history, point))
+    estimate = Estimate(value, (value, value) if history.noise.absent and inside else None)
+    return Recommendation(point, estimate, trial_at(history, point))
 
-    rng = setting.rng(len(results), 1)
-    fit = surrogate.careful_fit(Data.of(history), history.memo.get("values"), rng)
-    values, spread = np.zeros(DRAWS), 0.0
-    exact = inside and (noise.absent or fit.gaps.flat)
-    if not exact:
-        _, leaders = contenders(history, fit.network)
+
+def answer(
+    fits: Fits, history: History, setting: Setting, tried_only: bool, rng: np.random.Generator
+) -> Recommendation:
+    """Of a study with one objective."""
+    [fit], results, noise, lucky = (
+        fits.objectives,
+        history.results,
+        history.noise,
+        luckiest(history),
+    )
+    point, values, spread = lucky.point, np.zeros(DRAWS), 0.0
+    exact = identities(point[None])[0] in results["identity"] and (noise.absent or fit.gaps.flat)
+    exact &= not any(limit.history.noise.seen for limit in fits.limits)
+    if exact:
+        values += fit.gaps.of(np.array(lucky.estimate.value))
+    else:
+        rows, leaders = contenders(history, fit.network)
+        leaders = leaders[eligible(fits, history, rows, leaders)]
+        if not len(leaders):
+            raise NothingFeasible
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
-        point = _safest(fit, history, leaders, 14 * (audible and not tried_only), rng)
-        checked = audible or _trial(history, point) is None
+        roams = audible and not tried_only and not fits.limits
+        point = _safest(fit, history, leaders, 14 * roams, rng)
+        checked = audible or trial_at(history, point) is None
         values, spread = _value_draws(fit, history, point, variance, checked, rng)
     measured = _baseline_rows(history, setting)
     gains = _reference_draws(fit, history, measured, rng) - values
@@ -54,12 +72,39 @@ def recommend(
         values = np.maximum(values, 0)
     return Recommendation(
         point,
-        certain if exact else _estimate(fit.gaps.value(values)),
-        _trial(history, point),
+        Estimate.of(np.full(3, lucky.estimate.value))
+        if exact
+        else _estimate(fit.gaps.value(values)),
+        trial_at(history, point),
         noise=0.0 if noise.absent else float(fit.gaps.difference(np.array(spread))),
         gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0),
         over_baseline=len(measured) > 0,
+        metrics={
+            each.label: Estimate.of(expected(its_fit, each, point[None])[0])
+            for each, its_fit, _ in fits.limits
+        },
     )
+
+
+def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
+    """Which tried points surely meet the constraints or, if none does, probably."""
+    sure = fits.meets(history, rows, points, SURE)
+    return sure if sure.any() else fits.meets(history, rows, points, 0.5)
+
+
+def expected(fit: Fit, history: History, points: Array) -> Array:
+    """For each point, a value and the ends of its interval. Without noise, a result is exact."""
+    spread = 1.645 * WIDENING * np.sqrt(fit.network.variance(points))[:, None] * [0, -1, 1]
+    values = fit.gaps.value(fit.warp.inverse(fit.network(points)[:, :1] + spread))
+    if not history.noise.seen:
+        results = history.results
+        measured = dict(zip(results["identity"].tolist(), results["value"], strict=True))
+        for row, key in enumerate(identities(points)):
+            if key in measured:
+                values[row] = measured[key] + (not history.noise.absent) * (
+                    values[row] - values[row, 0]
+                )
+    return values
 
 
 def _safest(
@@ -80,7 +125,7 @@ def _baseline_rows(history: History, setting: Setting) -> Array:
     return np.flatnonzero(history.results["identity"] == identities(setting.baseline[None])[0])
 
 
-def _trial(history: History, point: Array) -> int | None:
+def trial_at(history: History, point: Array) -> int | None:
     return history.first_trial.get(identities(point[None])[0])
 
 
@@ -101,11 +146,13 @@ def _value_draws(
 
     centre = float(fit.warp.inverse(np.array(target)))
     doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
-    if checked:
-        gaps, predicted = fit.held_out
+    if checked and fit.held_out.finished.sum() > 1:
+        gaps, predicted = (column[fit.held_out.finished] for column in fit.held_out[:2])
         # Repeats rank together: each one's own prediction is low just when its result is high.
         _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
         ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
+        if history.limits:  # the point need not be among the best of all
+            ranks = np.abs(ranks - target)
         leading = np.argsort(ranks, kind="stable")[: max(8, int(LEADING * len(gaps)))]
         errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]), history)
         if history.noise.coarse:  # a run of wins does not rule out a loss
@@ -136,7 +183,7 @@ def _allowing_for_no_signal(
 ) -> tuple[Array, Array]:
     """Mixes in the chance that no setting matters, which the network's prior leaves out."""
     assert fit.held_out is not None
-    gaps, predicted = fit.held_out
+    gaps, predicted, _ = fit.held_out
     scores, centred = _normal_scores(gaps), predicted - predicted.mean()
     correlation = scores @ centred / (np.linalg.norm(scores) * np.linalg.norm(centred) + 1e-300)
     z = np.arctanh(np.clip(correlation, 0, 0.999)) * np.sqrt(len(gaps) - 3)

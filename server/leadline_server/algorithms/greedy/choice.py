@@ -8,7 +8,7 @@ from ..interface import Suggestion
 from ..untried import random_untried, replicate, untried
 from .contenders import contenders
 from .detours import Branch, neglected_branch
-from .fit import Fit
+from .outputs import Fits
 from .risk import Risk
 from .scores import improvement, information
 from .search import Score, evolve, mutants
@@ -18,36 +18,52 @@ MOST_LOST = 64
 LEADERS = 5
 NARROW = 10  # active parameters; beyond this, bold trials waste too much
 BOLD = 3.0
+THRIFTY_BOLD = 2.0  # where bad trials get stopped, and so cost little
+LIKELY = 0.5  # the chance of meeting the constraints that makes a point a leader
+
+
+def lost_points(history: History) -> Array:
+    if len(history.ended) == len(history.results) + history.stopped:
+        return history.ended["point"][:0]
+    return history.ended["point"][history.lost][-MOST_LOST:]
 
 
 class Chooser:
     """Each choice is treated as pending by the next, so that a batch spreads out."""
 
     def __init__(
-        self, history: History, fit: Fit, risk: Risk, taken: set[int], rng: np.random.Generator
+        self, history: History, fits: Fits, risk: Risk, taken: set[int], rng: np.random.Generator
     ) -> None:
         self._history, self._risk, self._taken, self._rng = history, risk, taken, rng
+        [fit], self._fits = fits.objectives, fits
         self._network, self._dimension = fit.network, fit.prior.inputs.active_count
         self._wide = self._dimension >= 2 * NARROW
         results = history.results
         rows, self._tried = contenders(history, fit.network)
+        self._any_met = True
+        if fits.limits:
+            met = fits.meets(history, rows, self._tried, LIKELY)
+            self._any_met = bool(met.any())
+            order = np.argsort(np.where(met, -1, -fits.log_chance(self._tried)), kind="stable")
+            rows, self._tried = rows[order], self._tried[order]
         self.repeatable = rows[results["inside"][rows]].tolist()  # best first
         self._row_of = {results["identity"][row]: row for row in self.repeatable}
         self._leader = self._tried[:1]
         self._noise = fit.noise_at(self._network(self._leader)[0, 0], results["sem"])
         self._pool: Array | None = None
         self._unheeded = list(history.pending.values())[-MOST_PENDING:]
-        if len(history.ended) > len(results):
-            self._believe(history.ended["point"][np.isnan(history.ended["value"])][-MOST_LOST:])
+        self._believe(lost_points(history))
 
     def next(self, stalled: bool) -> Suggestion | None:
         if self._unheeded:
             pending = np.array(self._unheeded)
             self._believe(pending)
-            rivals = np.concatenate([self._leader, pending])
+            rivals = np.concatenate([self._leader, self._likely(pending)])
             self._leader = rivals[[self._network(rivals)[:, 0].argmin()]]
         noisy, detour = self._history.noise.seen, stalled and self._rng.random() < 0.5
-        if detour and (branch := neglected_branch(self._history, self._leader[0], self._rng)):
+        if not self._any_met:
+            choice = self._first_allowed(self._ranked(1), "the likeliest to meet the constraints")
+        elif detour and (branch := neglected_branch(self._history, self._leader[0], self._rng)):
             choice = self._first_allowed(
                 self._ranked_in(branch), "a branch that has had few trials"
             )
@@ -65,6 +81,7 @@ class Chooser:
     def _ranked(self, boldness: float) -> Array:
         """A full search for a batch's first trial; the others go on from what it found."""
         encoding, rng, leaders = self._history.encoding, self._rng, self._tried[:LEADERS]
+        boldness *= THRIFTY_BOLD if self._history.stopped else 1
         score = self._improvement(self._leader, boldness * min(1, NARROW / self._dimension))
         if self._pool is None:
             start = np.concatenate(
@@ -83,6 +100,8 @@ class Chooser:
         ranked = self._ranked(1) if first or self._rng.random() < 0.25 else self._pool
         assert ranked is not None
         promising = np.concatenate([self._tried[:LEADERS], ranked[: 320 if first else 64]])
+        if len(likely := self._likely(promising)):
+            promising = likely
         score = self._safely(information(self._network, promising, self._noise))
         others = ranked[self._rng.integers(len(ranked), size=80 if first else 24)]
         return evolve(
@@ -109,7 +128,16 @@ class Chooser:
         return self._safely(improvement(self._network, outputs, self._noise, boldness, hush))
 
     def _safely(self, score: Score) -> Score:
-        return lambda points: score(points) - self._risk.penalty(points)
+        if not self._fits.limits:
+            return lambda points: score(points) - self._risk.penalty(points)
+        return lambda points: (
+            self._any_met * score(points)
+            + self._fits.log_chance(points)
+            - self._risk.penalty(points)
+        )
+
+    def _likely(self, points: Array) -> Array:
+        return points[self._fits.log_chance(points) > np.log(LIKELY)]
 
     def _first_allowed(self, ranked: Array, reason: str) -> Suggestion | None:
         history = self._history
@@ -126,7 +154,4 @@ class Chooser:
         return None if point is None else Suggestion(point, "one of the last untried points")
 
     def _believe(self, points: Array) -> None:
-        """Lose the doubt about these points, as if they had come out as predicted."""
-        units = self._network.hidden(points)
-        believed, noise = self._network.outputs(units)[:, 0], np.full(len(points), self._noise)
-        self._network = self._network.trained(units, believed, noise, self._rng)
+        self._network = self._network.believing(points, self._noise, self._rng)

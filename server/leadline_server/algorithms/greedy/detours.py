@@ -24,7 +24,7 @@ class Branch(NamedTuple):
 
 
 def stalled(history: History, budget: int | None) -> bool:
-    values = history.results["value"] / 2
+    values = history.results["value"][history.results["feasible"]] / 2
     too_late = budget is not None and history.next_number > 0.93 * budget
     if too_late or len(values) < 2 * PATIENCE:
         return False

@@ -38,6 +38,7 @@ class Sample:
 
     dense: Array
     local: Array
+    hints: Array
     gaps: Array
     sems: Array  # in the units of the gaps; NaN where none was reported
     distrust: Array | float = 1.0  # multiplies each row's noise
@@ -62,6 +63,8 @@ class WideLimit:
 
         kernel = self._matern + self._pairs * products + self._local @ self._local.T
         kernel += self._bowl[:, None] * self._bowl + 1
+        if sample.hints.size:
+            kernel += sample.hints @ sample.hints.T
         kernel.flat[:: len(kernel) + 1] += self._noise * sample.distrust
         root, failed = lapack.dpotrf(kernel.T, lower=True, overwrite_a=True)
         if failed:

@@ -21,17 +21,35 @@ class Data(NamedTuple):
     points: Array
     values: Array
     sems: Array
+    finished: Array  # the other values are forecasts
     noisy: bool = False  # only then is a surprising value taken for an outlier
+    read: int = 0  # how many ended trials these rows come from
 
     @classmethod
     def of(cls, history: History) -> "Data":
-        results, noise = history.results, history.noise
-        # A large study presumes noise, so that finding some does not call for a new epoch.
-        noisy = noise.seen or (len(results) > SMALL and not noise.absent)
-        return cls(results["point"], results["value"], results["sem"], noisy and not noise.coarse)
+        results, count = history.results, len(history.results)
+        noisy = cls.presumes_noise(history, count)
+        return cls(results["point"], results["value"], results["sem"], np.ones(count, bool), noisy)
+
+    @staticmethod
+    def presumes_noise(history: History, rows: int) -> bool:
+        """A large study does, so that finding some does not call for a new epoch."""
+        noise = history.noise
+        return bool((noise.seen or (rows > SMALL and not noise.absent)) and not noise.coarse)
 
     def rows(self, which: slice | Array) -> "Data":
-        return Data(self.points[which], self.values[which], self.sems[which], self.noisy)
+        points, values, sems, finished = (column[which] for column in self[:4])
+        return Data(points, values, sems, finished, self.noisy)
+
+    def then(self, later: "Data") -> "Data":
+        columns = map(np.concatenate, zip(self[:4], later[:4], strict=True))
+        return Data._make([*columns, *later[4:]])
+
+
+class HeldOut(NamedTuple):
+    gaps: Array
+    predicted: Array  # the targets, each predicted without its own row
+    finished: Array
 
 
 @dataclass(frozen=True)
@@ -41,7 +59,7 @@ class Fit:
     warp: Warp
     network: Network
     memo: Memo | None = None
-    held_out: tuple[Array, Array] | None = None  # gaps, and the targets predicted without them
+    held_out: HeldOut | None = None
     noise_factor: float = 1.0
 
     @classmethod
@@ -89,7 +107,9 @@ class Fit:
         units, targets, noise = self.lesson(seen)
         leverage = np.minimum(self.network.variance(seen.points) / noise, 0.99)
         errors = (targets - self.network.outputs(units)[:, 0]) / (1 - leverage)
-        return replace(self, held_out=(self.gaps.of(seen.values), targets - errors))
+        return replace(
+            self, held_out=HeldOut(self.gaps.of(seen.values), targets - errors, seen.finished)
+        )
 
 
 def distrust(errors: Array, variances: Array) -> Array:

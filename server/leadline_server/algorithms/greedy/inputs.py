@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..encoding import Array, Encoding
+from ..interface import Hints
 
 MOST_HARMONICS = 8
 HARMONIC_UNITS = 400  # shared among all inputs, so that a wide space stays cheap
@@ -11,7 +12,8 @@ HARMONIC_UNITS = 400  # shared among all inputs, so that a wide space stays chea
 class Inputs:
     """Two views of a point: `dense` for units that mix inputs, `local` for units of one input."""
 
-    def __init__(self, encoding: Encoding) -> None:
+    def __init__(self, encoding: Encoding, hints: Hints | None = None) -> None:
+        self._hints = hints
         self.size = encoding.size
         self.numeric = np.flatnonzero(~encoding.categorical)
         categorical = np.flatnonzero(encoding.categorical)
@@ -31,7 +33,9 @@ class Inputs:
         self.log_harmonic = np.log(np.maximum(kind - 1, 1))
         self.is_harmonic = kind > 1
         typical = encoding.sample(np.random.default_rng(0), 256)
-        self.active_count = float((~np.isnan(typical)).sum(axis=1).mean())
+        self.active_count = max(
+            1.0, float((~np.isnan(typical[:, encoding.levels > 1])).sum(axis=1).mean())
+        )
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
         cells = np.floor(points[:, self._category] * self._cell_count)
@@ -45,3 +49,7 @@ class Inputs:
         dense = np.concatenate([centred, one_hot], axis=1) / 2
         local = np.concatenate([centred, curves, waves.reshape(len(points), -1), one_hot], axis=1)
         return dense, local
+
+    def hints(self, points: Array) -> Array:
+        """A unit for each study of a warm start."""
+        return self._hints.units(points) if self._hints else np.empty((len(points), 0), np.float32)

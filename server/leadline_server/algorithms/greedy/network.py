@@ -32,7 +32,7 @@ class HiddenLayer:
             np.full(2 * waves, np.exp(prior.shared.dense) / waves),
             np.full(products, np.exp(prior.shared.pairs) / products),
             prior.local_variances,
-            np.ones(2),  # the bowl and the bias
+            np.ones(2 + prior.inputs.hints(np.zeros((1, prior.inputs.size))).size),
         ]
         self._gains = self.tensor(np.sqrt(np.concatenate(variances)))
         self.width = len(self._gains)
@@ -42,9 +42,10 @@ class HiddenLayer:
 
     def __call__(self, points: Array) -> Tensor:
         dense, local = self._prior.inputs(points)
-        bowl_and_bias = np.stack([self._prior.bowl(local), np.ones(len(points), np.float32)], 1)
+        bias = np.ones(len(points), np.float32)
+        singles = np.column_stack([self._prior.bowl(local), bias, self._prior.inputs.hints(points)])
         phase, left, right = (self.tensor(dense) @ self._mixing).split(self._split, dim=1)
-        units = [phase.cos(), phase.sin(), left * right, *map(self.tensor, (local, bowl_and_bias))]
+        units = [phase.cos(), phase.sin(), left * right, *map(self.tensor, (local, singles))]
         return torch.cat(units, dim=1).mul_(self._gains)
 
 
@@ -87,6 +88,13 @@ class Network:
         errors -= units @ self.heads.double()
         heads = self.heads + reach.T @ torch.cholesky_solve(errors, root)
         return replace(self, heads=heads.float(), lessons=(*self.lessons, (root, reach)))
+
+    def believing(self, points: Array, noise: float, rng: np.random.Generator) -> "Network":
+        """Without its doubt about these points, as if they had come out as predicted."""
+        if not len(points):
+            return self
+        units = self.hidden(points)
+        return self.trained(units, self.outputs(units)[:, 0], np.full(len(points), noise), rng)
 
     def covariance_with(self, units: Tensor) -> Tensor:
         reach = units if self.base is None else units @ self.base

@@ -20,10 +20,12 @@ class Risk:
     def __init__(self, surrogate: Surrogate, history: History, rng: np.random.Generator) -> None:
         self.memo: Memo | None = None
         self._fit = None
-        if len(history.ended) == len(history.results):
+        if len(history.ended) == len(history.results) + history.stopped:
             return
-        lost = np.isnan(history.ended["value"]).astype(float)
-        data = Data(history.ended["point"], lost, np.full(len(lost), BLUR))
+        lost = history.lost.astype(float)
+        data = Data(
+            history.ended["point"], lost, np.full(len(lost), BLUR), np.ones(len(lost), bool)
+        )
         self._fit = fit = surrogate.fit(data, history.memo.get("risk"), rng)
         self.memo = fit.memo
         self._halfway = float(fit.warp(fit.gaps.of(np.array([0.5])))[0])

@@ -14,7 +14,7 @@ from ..encoding import Encoding
 from ..history import Memo
 from ..interface import Setting
 from .evidence import Sample, WideLimit, learn
-from .fit import SMALL, Data, Fit, distrust
+from .fit import SMALL, Data, Fit, HeldOut, distrust
 from .inputs import Inputs
 from .network import HiddenLayer, trained_in_bulk
 from .prior import Prior
@@ -28,6 +28,14 @@ QUICK, THOROUGH = 8, 40  # evaluations of the marginal likelihood
 CAREFUL_SIZE = 4  # times as many units and heads, for an answer
 
 
+def epoch_of(count: int) -> tuple[int, int]:
+    """The row counts at which a large study's epoch starts and ends."""
+    start = SMALL
+    while (following := int(start * EPOCH_GROWTH)) <= count:
+        start = following
+    return start, following
+
+
 class Surrogate:
     def __init__(self, encoding: Encoding, setting: Setting, warped: bool = True) -> None:
         self._encoding, self._setting, self._warped = encoding, setting, warped
@@ -37,7 +45,12 @@ class Surrogate:
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return Inputs(self._encoding)
+        return Inputs(self._encoding, self._setting.hints if self._warped else None)
+
+    @cached_property
+    def plain_layer(self) -> HiddenLayer:
+        """A hidden layer that depends on no result."""
+        return HiddenLayer(Prior(self._inputs), self._setting.rng(9), "cpu")
 
     def fit(self, data: Data, memo: Memo | None, rng: np.random.Generator) -> Fit:
         """`memo` is that of an earlier fit, whose prior is the start for this one."""
@@ -64,7 +77,13 @@ class Surrogate:
         hidden = HiddenLayer(prior, rng, "cpu", CAREFUL_SIZE)
         fit = Fit.trained(prior, gaps, sample, data, hidden, CAREFUL_SIZE * DRAWS, rng)
         errors = WideLimit(prior, sample).held_out()[0]
-        return replace(fit, held_out=(sample.gaps, fit.warp.targets - errors))
+        return replace(fit, held_out=HeldOut(sample.gaps, fit.warp.targets - errors, data.finished))
+
+    def settled_fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        """Of a few rows that will not change."""
+        gaps = Gaps(data.values)
+        prior, sample = self._settled(self._remembered(None)[0], data, gaps)
+        return Fit.trained(prior, gaps, sample, data, HiddenLayer(prior, rng, "cpu"), DRAWS, rng)
 
     def _remembered(self, memo: Memo | None) -> tuple[Prior, int]:
         """A prior, and how many rows it was learned from."""
@@ -76,7 +95,8 @@ class Surrogate:
     def _sample(self, data: Data, gaps: Gaps, judge: Prior | None) -> Sample:
         """The rows to learn from, with less trust in those that `judge` takes for outliers."""
         dense, local = (view.astype(float) for view in self._inputs(data.points))
-        sample = Sample(dense, local, gaps.of(data.values), gaps.of_difference(data.sems))
+        hints = self._inputs.hints(data.points).astype(float)
+        sample = Sample(dense, local, hints, gaps.of(data.values), gaps.of_difference(data.sems))
         if judge is None or not data.noisy:
             return sample
         # Twice, because an outlier makes its neighbours look odd until it is doubted.
@@ -96,9 +116,8 @@ class Surrogate:
         return prior, sample
 
     def _large_fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        count, start = len(data.values), SMALL
-        while (following := int(start * EPOCH_GROWTH)) <= count:
-            start = following
+        count = len(data.values)
+        start = epoch_of(count)[0]
         epoch, self._epoch = self._epoch, None  # until the fit below is whole
         if epoch != (start, data.noisy):
             self._frozen, self._taught = self._begin_epoch(data.rows(slice(start))), start

@@ -11,14 +11,15 @@ from ..encoding import Array, Encoding, identities
 from ..history import History
 from ..interface import Recommendation, Setting, Suggestion
 from ..untried import even_replicates, random_untried, replicate, untried
-from .answer import recommend
 from .choice import NARROW, Chooser
 from .detours import OPENING, stalled
-from .fit import Data
+from .front_choice import FrontChooser
+from .outputs import FEWEST_RESULTS, Outputs
+from .recommendation import recommend
 from .risk import Risk
 from .surrogate import Surrogate
 
-FEWEST_RESULTS = 2
+WARM_OPENING = 2  # even points, after the best of each earlier study
 NOISE_CHECK = (12, 25)  # the first comes after a third of the budget, within these many results
 BETWEEN_CHECKS = 10
 
@@ -26,16 +27,16 @@ BETWEEN_CHECKS = 10
 class Greedy:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._encoding, self._setting = encoding, setting
-        self._values = Surrogate(encoding, setting)
+        self._outputs = Outputs(encoding, setting)
         self._failures = Surrogate(encoding, setting, warped=False)
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
         rng, taken, chosen = self._setting.rng(history.next_number), set[int](), []
         usable = len(history.results) >= FEWEST_RESULTS
-        if opening := min(count, max(0, OPENING - history.next_number)) if usable else count:
-            even = untried(history, self._even_points(history.next_number, opening), taken)
-            points = islice(chain(even, random_untried(history, rng, taken)), opening)
-            chosen = [Suggestion(point, "exploring evenly") for point in points]
+        hints = self._setting.hints
+        opening_size = len(hints.favourites()) + WARM_OPENING if hints else OPENING
+        if opening := min(count, max(0, opening_size - history.next_number)) if usable else count:
+            chosen = list(islice(self._opening(history, opening, taken, rng), opening))
         if usable and len(chosen) < count:
             chosen += self._informed(history, count - len(chosen), taken, rng)
         return chosen or even_replicates(history, count)
@@ -43,7 +44,20 @@ class Greedy:
     def recommend(self, history: History) -> Recommendation:
         # An untried point might lie just inside a region that fails.
         any_lost = len(history.ended) > len(history.results)
-        return recommend(self._values, history, self._setting, tried_only=any_lost)
+        return recommend(self._outputs, history, self._setting, tried_only=any_lost)
+
+    def _opening(
+        self, history: History, count: int, taken: set[int], rng: np.random.Generator
+    ) -> Iterator[Suggestion]:
+        favourites = self._setting.hints.favourites() if self._setting.hints else {}
+        start = history.next_number
+        for name, favourite in favourites.items():
+            for point in untried(history, [favourite], taken):
+                start += 1
+                yield Suggestion(point, f"the best of {name}")
+        even = self._even_points(max(0, start - len(favourites)), count)
+        for point in chain(untried(history, even, taken), random_untried(history, rng, taken)):
+            yield Suggestion(point, "exploring evenly")
 
     def _even_points(self, start: int, count: int) -> Array:
         """The centre, then a scrambled Sobol sequence."""
@@ -62,15 +76,13 @@ class Greedy:
     def _informed(
         self, history: History, count: int, taken: set[int], rng: np.random.Generator
     ) -> list[Suggestion]:
-        fit = self._values.fit(Data.of(history), history.memo.get("values"), rng)
+        fits = self._outputs.fit(history, rng)
         risk = Risk(self._failures, history, rng)
-        chooser, stuck = (
-            Chooser(history, fit, risk, taken, rng),
-            stalled(history, self._setting.budget),
-        )
+        chooser = (FrontChooser if history.others else Chooser)(history, fits, risk, taken, rng)
+        stuck = stalled(history, self._setting.budget)
         checks = self._noise_check(history, chooser.repeatable)
         chosen = list(islice(chain(checks, iter(lambda: chooser.next(stuck), None)), count))
-        memo = {name: part for name, part in [("values", fit.memo), ("risk", risk.memo)] if part}
+        memo = fits.memo | ({"risk": risk.memo} if risk.memo else {})
         if chosen and memo and memo != history.memo:
             chosen[0] = replace(chosen[0], memo=memo)
         return chosen

@@ -7,7 +7,7 @@ import numpy as np
 from ..encoding import Array
 from ..greedy.answer import WIDENING
 from ..greedy.contenders import contenders
-from ..greedy.fit import Data
+from ..greedy.output import Output
 from ..greedy.surrogate import Surrogate
 from ..greedy.warp import Gaps
 from ..history import History
@@ -22,8 +22,8 @@ BAND = 1.645 * WIDENING  # 90%
 class Landscape:
     def __init__(self, history: History, setting: Setting, anchor: Array) -> None:
         self.encoding, self.anchor = history.encoding, anchor
-        self._rng, count = setting.rng(5), len(history.results)
-        data = Data.of(history).rows(np.sort(self._rng.permutation(count)[:MOST_ROWS]))
+        self._rng, data = setting.rng(5), Output(self.encoding, setting).data(history)
+        data = data.rows(np.sort(self._rng.permutation(len(data.values))[:MOST_ROWS]))
         # Diverged runs are only shown as the worst, so that they leave the rest some room.
         gaps = Gaps(data.values)
         sane = gaps.of(data.values) < DIVERGED

@@ -9,10 +9,10 @@ export class Refusal extends Error {
   }
 }
 
-export async function call(path, { method = "GET", query = {}, headers = {} } = {}) {
+export async function call(path, { method = "GET", query = {}, headers = {}, body } = {}) {
   const session = { "Leadline-Session": localStorage.getItem(STORED_KEY) ?? "" };
   const response = await fetch(`v1/${path}?${new URLSearchParams(query)}`, {
-    method, headers: { ...session, ...headers }, cache: "no-store",
+    method, headers: { ...session, ...headers }, cache: "no-store", body: JSON.stringify(body),
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
@@ -20,6 +20,9 @@ export async function call(path, { method = "GET", query = {}, headers = {} } = 
 }
 
 export const get = async (path, query) => (await call(path, { query })).json();
+
+// JavaScript's own numbers would turn the choice 1.0 into 1.
+export const parseExactly = (text) => JSON.parse(text, (_, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value));
 export const signedIn = () => localStorage.getItem(STORED_KEY) !== null;
 
 export async function signIn(token) {

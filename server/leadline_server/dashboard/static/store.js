@@ -1,6 +1,6 @@
 // One study as the page knows it. After the first load, only changed trials are fetched.
 
-import { call, get, keepFresh } from "./api.js";
+import { call, get, keepFresh, parseExactly } from "./api.js";
 
 const FIRST_PAGE = 5000, PAGE = 10_000;
 
@@ -9,6 +9,7 @@ export class Store {
   loading = true;
   #revision = 0;
   #explained;
+  #refreshing = Promise.resolve();
 
   constructor(name, changed) {
     this.path = `studies/${encodeURIComponent(name)}`;
@@ -26,11 +27,22 @@ export class Store {
     return Object.keys(this.study.space).sort((a, b) => (ranks[b] ?? 0) - (ranks[a] ?? 0));
   }
 
-  async #refresh() {
+  // Changes the study, and shows the change at once.
+  async send(method, path, body) {
+    await call(`${this.path}${path}`, { method, body });
+    await this.#refresh();
+  }
+
+  #refresh() {
+    return (this.#refreshing = this.#refreshing.catch(() => {}).then(() => this.#load()));
+  }
+
+  async #load() {
     const first = !this.study;
     const study = await get(this.path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
     if (!study) return this.changed("missing");
     if (!first && study.id !== this.study.id) return location.reload();
+    if (!first && String(study.constraints) !== String(this.study.constraints)) this.#revision = 0; // who is feasible has changed
     this.study = study;
     if (study.revision === this.#revision && !this.loading) return;
     let after = -1, revision;
@@ -56,14 +68,12 @@ export class Store {
   }
 
   async #explain() {
-    const { counts, space } = this.study;
-    const version = JSON.stringify([counts.complete, counts.failed, counts.pruned, counts.void, space]);
+    const { counts, space, constraints, assumed } = this.study;
+    const version = JSON.stringify([counts.complete, counts.failed, counts.pruned, counts.void, space, constraints, assumed]);
     if (version === this.#explained) return;
     const text = await (await call(`${this.path}/best`)).text();
     this.best = JSON.parse(text);
-    // For copying: JavaScript's own numbers would turn 1.0 into 1.
-    const exact = (_, value, { source }) => (typeof value === "number" ? JSON.rawJSON(source) : value);
-    this.exactParams = () => JSON.parse(text, exact).recommended.params;
+    this.exactBest = () => parseExactly(text);
     this.changed("best");
     this.analysis = await get(`${this.path}/analysis`);
     this.#explained = version;

@@ -5,18 +5,18 @@ import { Chart, axis, clamp, colour, robustRange, stateColour, thinned } from ".
 
 const PALETTE = ["#3b8be0", "#e8871e", "#2fa772", "#d6508a", "#8b6fe0", "#1fb0c0", "#a5932a", "#8792a2"];
 const trialAxis = (options) => axis({ name: "trial", min: 0, minInterval: 1, splitLine: { show: false }, ...options });
-const legend = (options) => ({ top: 0, type: "scroll", textStyle: { color: colour("muted") }, itemHeight: 9, itemWidth: 14, ...options });
-const GRID = { left: 4, right: 14, top: 36, bottom: 4, outerBoundsMode: "same" };
+export const legend = (options) => ({ top: 0, type: "scroll", textStyle: { color: colour("muted") }, itemHeight: 9, itemWidth: 14, ...options });
+export const GRID = { left: 4, right: 14, top: 36, bottom: 4, outerBoundsMode: "same" };
 
 export function describe(trial) {
   const params = Object.entries(trial.params).map(([name, value]) => `${name} = ${setting(value)}`);
-  const outcome = trial.value === null ? (trial.failure?.slice(0, 200) ?? trial.state) : number(trial.value);
+  const outcome = trial.state === "complete" ? number(trial.value) : (trial.failure?.slice(0, 200) ?? trial.stop_reason ?? trial.state);
   return [`Trial ${trial.number}: ${outcome}`, ...params.slice(0, 10)].join("\n");
 }
 
 export const historyChart = (store, log) => new Chart("Each trial's value, and the best so far", () => {
   const { results, sign } = store, records = [];
-  for (const trial of results) {
+  for (const trial of results.filter((trial) => trial.feasible)) {
     if (!records.length || sign * trial.value < sign * records.at(-1).value) records.push(trial);
   }
   const range = results.length ? robustRange(results.map((trial) => trial.value), sign, log()) : [0, 1];
@@ -29,7 +29,8 @@ export const historyChart = (store, log) => new Chart("Each trial's value, and t
   });
   const steps = [...records, { ...records.at(-1), number: last }].map((trial) => [trial.number, clamp(trial.value, range)]);
   const series = [
-    dots("result", shown.filter((trial) => !beyond(trial)), "accent", { large: true }),
+    dots("result", shown.filter((trial) => !beyond(trial) && trial.feasible), "accent", { large: true }),
+    dots("breaks a constraint", shown.filter((trial) => !beyond(trial) && !trial.feasible), "faint", { large: true }),
     dots("off the scale", shown.filter(beyond), "muted", { symbol: "triangle", symbolRotate: sign > 0 ? 0 : 180 }),
     ...["failed", "pruned"].map((state) => {
       const data = thinned(store.trials.filter((trial) => trial.state === state), 1000).map((trial) => [trial.number, 0]);

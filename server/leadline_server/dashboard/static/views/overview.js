@@ -4,6 +4,7 @@ import { address, card, checkbox, el, fill, note, table } from "../dom.js";
 import { between, digitsFor, flags, number, setting } from "../format.js";
 import { historyChart } from "../plots/history.js";
 import { pathChart } from "../plots/parameters.js";
+import { front } from "./front.js";
 import { tiles } from "./parameters.js";
 
 function copyButton(label, text) {
@@ -30,7 +31,8 @@ function whyTheyDiffer({ recommended, observed, noise }) {
 
 function answer(store) {
   if (!store.best) return note("Working out the answer…");
-  const { recommended, observed, summary } = store.best;
+  const { recommended, summary } = store.best, several = store.best.front.length > 0;
+  const observed = several ? null : store.best.observed;
   if (!recommended) return el("p", summary);
   const digits = digitsFor(recommended.interval?.[0] < recommended.interval?.[1] ? recommended.interval : store.range);
   const ranges = recommended.param_intervals;
@@ -40,13 +42,17 @@ function answer(store) {
     name, el("strong", setting(recommended.params[name]) || "–"), ranges && between(ranges[name]), observed && (setting(observed.params[name]) || "–"),
   ].filter(Boolean));
   return [
-    el("div.row",
+    !several && el("div.row",
       el("span.figure", number(recommended.value, digits)),
       el("span.grow", "expected", recommended.interval && ` (90% interval ${between(recommended.interval)})`),
       observed && el("span.muted", `best observed ${number(observed.value, digits)}`)),
+    Object.entries(recommended.metrics).map(([name, { value, interval }]) => el("div.row",
+      el(several ? "span.figure" : "strong", number(value, 4)),
+      el("span.grow", `expected ${name}`, interval?.[0] < interval?.[1] && ` (90% interval ${between(interval)})`))),
     el("p", summary),
+    store.study.constraints.length > 0 && note(`Within ${store.study.constraints.join("; ")}`),
     el("div.scroll.short", { tabindex: 0 }, table(".settings", heading.filter(Boolean), rows)),
-    note(whyTheyDiffer(store.best)),
+    !several && note(whyTheyDiffer(store.best)),
   ];
 }
 
@@ -58,15 +64,15 @@ export function overview(store) {
     history.draw();
   });
   const copy = el("div.row",
-    copyButton("Copy JSON", () => JSON.stringify(store.exactParams(), null, 2)),
-    copyButton("Copy flags", () => flags(store.exactParams())));
+    copyButton("Copy JSON", () => JSON.stringify(store.exactBest().recommended.params, null, 2)),
+    copyButton("Copy flags", () => flags(store.exactBest().recommended.params)));
   const recommendation = el("div.stack"), advice = el("ul");
-  const paths = tiles("Each parameter's path", store, pathChart);
+  const paths = tiles("Each parameter's path", store, pathChart), tradeOffs = front(store);
   const historyCard = card(null, el("div.row", el("h2", "History"), logAxis), history.node);
   return {
     nodes: [
       el("div.split", card(null, el("div.row", el("h2", "Recommended settings"), copy), recommendation), card("What to do next", advice)),
-      historyCard, paths.node,
+      tradeOffs.node, historyCard, paths.node,
     ],
     update(what) {
       if (what === "trials" || what === "all") {
@@ -75,6 +81,7 @@ export function overview(store) {
         history.draw();
       }
       if (what === "trials") return;
+      tradeOffs.update();
       copy.hidden = !store.best?.recommended;
       fill(recommendation, answer(store));
       const texts = store.analysis?.advice.map(({ text }) => text) ?? ["Working it out…"];

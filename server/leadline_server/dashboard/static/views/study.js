@@ -6,11 +6,12 @@ import { Store } from "../store.js";
 import { activity } from "./activity.js";
 import { overview } from "./overview.js";
 import { parameters } from "./parameters.js";
+import { settings } from "./settings.js";
 import { progress } from "./studies.js";
 import { trials } from "./trials.js";
 
 // A view is made once from the store. It gives its nodes, and is told what has changed.
-const VIEWS = new Map(Object.entries({ overview, parameters, trials, activity }));
+const VIEWS = new Map(Object.entries({ overview, parameters, trials, activity, settings }));
 
 export function showStudy(main, name) {
   document.title = `${name} · Leadline`;
@@ -27,9 +28,10 @@ export function showStudy(main, name) {
   });
 
   function drawHeading() {
-    const { status, status_reason: why, counts, algorithm, direction } = store.study;
+    const { status, status_reason: why, counts, algorithm, direction, objectives } = store.study;
     const others = ["running", "failed", "pruned"].filter((state) => counts[state]).map((state) => `${count(counts[state])} ${state}`);
-    const facts = [direction, algorithm.name, ...others, why, store.loading && "loading trials…"].filter(Boolean);
+    const aims = objectives ? Object.entries(objectives).map(([name, way]) => `${way} ${name}`) : [direction];
+    const facts = [...aims, algorithm.name, ...others, why, store.loading && "loading trials…"].filter(Boolean);
     fill(heading, el("h1", name), badge(status), el("span.grow", progress(store.study)), note(facts.join(" · ")));
   }
 

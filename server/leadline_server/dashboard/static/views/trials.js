@@ -16,16 +16,16 @@ function columnsOf(store) {
   const own = (key, label, show) => ({ key, label, show, of: (trial) => trial[key] ?? undefined });
   return [
     own("number", "trial"), own("state", "state", badge), own("value", "value", number),
-    { key: "note", label: "reason or failure", of: (trial) => trial.failure ?? trial.reason, cell: why },
+    { key: "note", label: "reason or failure", of: (trial) => trial.failure ?? trial.stop_reason ?? trial.reason, cell: why },
     ...Object.keys(store.study.space).map(within("params")), ...[...metrics].slice(0, 30).map(within("metrics")),
     { key: "time", label: "time", show: duration, of: (trial) => (trial.started_at && trial.finished_at ? trial.finished_at - trial.started_at : undefined) },
     own("worker", "worker"),
   ];
 }
 
-function why({ reason, failure }) {
+function why({ reason, failure, stop_reason: stopped }) {
   const long = failure?.length > 120;
-  return el("td.wrap", el("div.muted", reason), long ? el("details.error", el("summary", `${failure.slice(0, 100)}…`), failure) : el("div.error", failure));
+  return el("td.wrap", el("div.muted", reason), stopped && el("div", `Stopped ${stopped}`), long ? el("details.error", el("summary", `${failure.slice(0, 100)}…`), failure) : el("div.error", failure));
 }
 
 // "lr < 0.01" compares a column; any other word is looked for in a trial's text.
@@ -88,6 +88,13 @@ export function trials(store) {
     addEventListener("pointerup", () => (pressed = false), { once: true });
   };
 
+  function voidButton({ number, state, voided_from: restorable }) {
+    if (state === "void" && !restorable) return "";
+    const [label, method] = restorable ? ["Restore", "DELETE"] : ["Void", "POST"];
+    const onclick = () => store.send(method, `/trials/${number}/void`).catch((error) => (complaint.textContent = error.message));
+    return el("button.quiet", { id: `void ${number}`, "aria-label": `${label} trial ${number}`, onclick }, label);
+  }
+
   function drawTable() {
     const columns = columnsOf(store), terms = tests(filter.value, columns);
     const checks = terms.filter((term) => typeof term !== "string");
@@ -104,7 +111,8 @@ export function trials(store) {
       el("button.quiet", { id: `sort ${column.key}`, title: column.label, onclick: () => change({ sort: (column === by && !descending ? "-" : "") + column.key }) }, column.label)));
     const cell = (trial) => ({ of, cell, show = setting }) => cell?.(trial) ?? (of(trial) === undefined ? "" : show(of(trial)));
     const focused = document.activeElement.id;
-    fill(list, table(".trials", heading, found.slice(page * PAGE, (page + 1) * PAGE).map((trial) => columns.map(cell(trial)))));
+    const rows = found.slice(page * PAGE, (page + 1) * PAGE).map((trial) => [...columns.map(cell(trial)), el("td.action", voidButton(trial))]);
+    fill(list, table(".trials", [...heading, el("th.action")], rows));
     document.getElementById(focused)?.focus();
     total.textContent = `${count(found.length)} of ${count(store.trials.length)} trials · page ${count(page + 1)} of ${count(pages)}`;
     [previous.disabled, next.disabled, clear.disabled] = [page === 0, page === pages - 1, !Object.keys(brushes).length];

@@ -1,0 +1,114 @@
+"""What `leadline import` does: tells the kind of file, reads it, and says what came of it."""
+
+import contextlib
+import gc
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from ..client import Client
+from ..errors import ApiError, InvalidInputError, LeadlineError, NotFoundError
+from ..formats import batch, optuna_database, optuna_journal
+from ..formats.archive import Archive
+from ..formats.optuna_study import OptunaStudy
+from ..formats.results import Reading, Results
+from ..formats.sheet import Sheet
+from ..formats.text import read_text
+from ..study import Study
+from .common import connected
+from .transfer import FORMAT
+
+
+def bring_in(arguments: Namespace) -> None:
+    gc.set_threshold(100_000)  # a large file is millions of objects, and none is garbage
+    source = arguments.file.removeprefix("sqlite:///")
+    if "://" in source:
+        return _optuna(optuna_database.read_server(source), arguments)
+    path = Path(source)
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith(b"SQLite format 3"):
+        return _optuna(optuna_database.read_file(path), arguments)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
+        raise InvalidInputError(f"{path} is a workbook or an archive; save its table as CSV")
+    start = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if start.startswith(b"{") and b'"op_code"' in start.partition(b"\n")[0]:
+        return _optuna(optuna_journal.read(path), arguments)
+    with connected(arguments, may_create=True) as client:
+        is_json = start.startswith(b"{") or start[:1] + start[1:].lstrip()[:1] == b"[{"
+        return (_json if is_json else _csv)(client, path, arguments)
+
+
+def _optuna(studies: list[OptunaStudy], arguments: Namespace) -> None:
+    names = [study.name for study in studies]
+    for name in set(arguments.study) - set(names):
+        raise InvalidInputError(
+            f"--study: there is no {name!r}, only {', '.join(map(repr, names))}"
+        )
+    studies = [study for study in studies if study.name in (arguments.study or names)]
+    if arguments.name and len(studies) > 1:
+        raise InvalidInputError(
+            f"--name: choose one with --study, of {', '.join(map(repr, names))}"
+        )
+    if not studies:
+        print("It holds no studies.")
+    refused = 0
+    with connected(arguments, may_create=True) as client:
+        for study in studies:
+            try:
+                archive = study.archive()
+                _store(archive, archive.home(client, arguments.name), arguments.name)
+            except (ValueError, LookupError) as error:
+                print(f"leadline: {study.name!r} was not imported whole: {error}", file=sys.stderr)
+                refused += 1
+    if refused:
+        raise LeadlineError(f"{refused} of {len(studies)} studies were refused")
+
+
+def _json(client: Client, path: Path, arguments: Namespace) -> None:
+    try:
+        content = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InvalidInputError(f"{path}: not valid JSON: {error}") from None
+    if isinstance(content, list):
+        return _report(client, content)
+    if {name: content.get(name) for name in FORMAT} != FORMAT:
+        raise InvalidInputError(
+            f"{path} is not an export that this release can read. For a study file, use"
+            " `leadline create`"
+        )
+    archive = Archive.of_export(content.get("study"), content.get("trials"))
+    return _store(archive, archive.home(client, arguments.name), arguments.name)
+
+
+def _csv(client: Client, path: Path, arguments: Namespace) -> None:
+    existing = None
+    with contextlib.suppress(NotFoundError):
+        existing = client.study(arguments.name) if arguments.name else None
+    info = existing.info() if existing else None
+    reading = Reading(arguments.metric, arguments.direction, arguments.param, info)
+    day_first = arguments.dates and arguments.dates == "dmy"
+    results = Results(Sheet(path, reading.is_known, arguments.decimal, day_first), reading)
+    if results.has("ticket"):
+        return _report(client, results.rows)
+    archive = results.archive()
+    adds_to = None if results.has("study") else existing
+    return _store(archive, adds_to or archive.home(client, arguments.name), arguments.name)
+
+
+def _store(archive: Archive, study: Study, asked_name: str | None) -> None:
+    added, updated = archive.store(study)
+    known = len(archive.trials) - added - updated
+    others = f", {updated} updated" * bool(updated) + f", {known} already there" * bool(known)
+    print(f"{study.name}: {added} trials added{others}")
+    for note in archive.notes:
+        print(f"  {note}")
+
+
+def _report(client: Client, rows: list[Any]) -> None:
+    taken, unfinished, refusals = batch.report(client, rows)
+    print(f"{taken} results reported" + f"; {unfinished} trials have none yet" * bool(unfinished))
+    if refusals:
+        raise ApiError("\n".join([f"{len(refusals)} were refused:", *refusals]))

@@ -1,0 +1,1 @@
+"""Tunes any command."""

@@ -1,0 +1,89 @@
+"""Predicts a trial's final value from its curve so far.
+
+For each step there is one more output head on the network's hidden layer, with a few extra units
+taken from the curve. It is trained on the trials that went past that step. Those that were stopped
+later on count too, with their own forecasts and the doubt in them. The hidden layer lets it learn
+which settings start slowly, and stay unsure of untried ones.
+"""
+
+import math
+
+import numpy as np
+
+from ..encoding import Array
+from ..history import History
+from .curve_head import KNEE, CurveHead, CurveUnits, Forecast, squeezed
+from .network import HiddenLayer
+from .warp import Gaps
+
+FEWEST_FINISHED = 2
+MOST_ROWS = 120  # of finished trials, and as many of stopped ones
+FIRST_ERROR = 0.7  # of a forecast made at the very start, as believed before any result
+TRUST = 0.6  # the share of a forecast's spread that is passed on as its standard error
+CHUNK = 2048
+
+
+class Forecaster:
+    """From the first `count` trials that ended."""
+
+    def __init__(self, history: History, count: int, hidden: HiddenLayer) -> None:
+        self._hidden, self._curves, ended = hidden, history.curves, history.ended
+        values = ended["value"][:count]
+        finished = np.flatnonzero(ended["curved"][:count] & ~np.isnan(values))
+        self.ready = len(finished) >= FEWEST_FINISHED and np.ptp(values[finished] / 2) > 0
+        if not self.ready:
+            return
+        leader = finished[values[finished].argmin()]
+        finished = np.union1d(finished[-MOST_ROWS:], [leader])
+        rows = np.concatenate([finished, np.flatnonzero(ended["stopped"][:count])[-MOST_ROWS:]])
+        self._numbers, self._leader = ended["number"][rows], self._curves[ended["number"][leader]]
+        self._gaps = Gaps(values[finished])
+        self._units = hidden(ended["point"][rows]).numpy().astype(float)
+        self._kernel = self._units @ self._units.T
+        self._finals, self._doubts = squeezed(self._gaps.of(values[rows])), np.zeros(len(rows))
+        self._reach = self._last_steps(self._numbers)
+        self._horizon = max(self._reach[: len(finished)].max(), 1)
+        self._reach[: len(finished)] = np.inf
+        self._heads: dict[float, CurveHead] = {}
+        for step in np.unique(self._reach[len(finished) :])[::-1]:
+            same = self._reach == step
+            forecast = self._at(step, self._curves_of(self._numbers[same]), self._units[same])
+            self._finals[same], self._doubts[same] = forecast.mean, forecast.spread
+
+    def value(self, squeezed: Array) -> Array:
+        return self._gaps.value(KNEE * np.sinh(squeezed.clip(-20, 20)))
+
+    def of_curve(self, curve: Array, point: Array) -> Forecast:
+        return self._at(curve[-1, 0], [curve], self._hidden(point[None]).numpy())
+
+    def of_stopped(self, numbers: Array, points: Array) -> tuple[Array, Array]:
+        """Final values, and their standard errors. None is better than the best result."""
+        steps = self._last_steps(numbers)
+        means, spreads = np.empty((2, len(steps)))
+        for step in np.unique(steps):
+            same = np.flatnonzero(steps == step)
+            for rows in np.array_split(same, len(same) // CHUNK + 1):
+                curves, units = self._curves_of(numbers[rows]), self._hidden(points[rows]).numpy()
+                means[rows], spreads[rows], _ = self._at(step, curves, units)
+        means = means.clip(0, 20)
+        return self.value(means), self._gaps.difference(KNEE * np.cosh(means) * TRUST * spreads)
+
+    def _curves_of(self, numbers: Array) -> list[Array]:
+        return [self._curves[number] for number in numbers.tolist()]
+
+    def _last_steps(self, numbers: Array) -> Array:
+        return np.array([curve[-1, 0] for curve in self._curves_of(numbers)])
+
+    def _at(self, step: float, curves: list[Array], units: Array) -> Forecast:
+        passed, horizon = self._reach > step, self._horizon
+        if step not in self._heads:
+            earlier = self._curves_of(self._numbers[passed])
+            left = math.log((horizon + 1) / (min(step, horizon) + 0.5)) / math.log(2 * horizon + 2)
+            self._heads[step] = CurveHead(
+                CurveUnits(step, horizon, earlier, self._leader, self._gaps),
+                self._kernel[np.ix_(passed, passed)],
+                self._finals[passed],
+                self._doubts[passed],
+                FIRST_ERROR * math.sqrt(left),
+            )
+        return self._heads[step](curves, units @ self._units[passed].T, (units * units).sum(axis=1))

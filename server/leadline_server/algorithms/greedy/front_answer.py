@@ -1,0 +1,54 @@
+"""The Pareto front of expected values, so that a lucky trial does not pass for a good one."""
+
+import moocore
+import numpy as np
+
+from ..encoding import Array
+from ..history import History
+from ..interface import Estimate, Recommendation
+from .answer import eligible, expected, trial_at
+from .front import fitted, near_front
+from .outputs import Fits
+
+MOST_CONTENDERS = 2000
+MOST_SHOWN = 200
+DRAWS = 64
+
+
+def front(fits: Fits, history: History) -> list[Recommendation]:
+    """The most balanced point comes first."""
+    rows, points = near_front(history, MOST_CONTENDERS)
+    kept = eligible(fits, history, rows, points)
+    rows, points = rows[kept], points[kept]
+    if not len(rows):
+        return []
+    both = list(zip(fits.objectives, history.objectives, strict=True))
+    estimates = np.stack([expected(fit, each, points) for fit, each in both], axis=-1)
+    on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
+    chances = _chances(fits, points, estimates)
+    means = fitted([fit.network for fit in fits.objectives], points[on_it])[:, 0]
+    shortfalls = (means - means.min(axis=0)) / (np.ptp(means, axis=0) + 1e-12)
+    balanced = on_it[(shortfalls.max(axis=1) + 0.05 * shortfalls.sum(axis=1)).argmin()]
+    ordered = on_it[np.argsort(estimates[on_it, 0, 0])]
+    shown = ordered[np.linspace(0, len(on_it) - 1, min(len(on_it), MOST_SHOWN)).round().astype(int)]
+    limits = {limit.history: expected(limit.fit, limit.history, points) for limit in fits.limits}
+    metrics = limits | {each: estimates[..., axis] for axis, (_, each) in enumerate(both)}
+    return [
+        Recommendation(
+            points[index],
+            Estimate.of(estimates[index, :, 0]),
+            trial_at(history, points[index]),
+            metrics={each.label: Estimate.of(found[index]) for each, found in metrics.items()},
+            chance=float(chances[index]),
+        )
+        for index in [balanced, *shown[shown != balanced]]
+    ]
+
+
+def _chances(fits: Fits, points: Array, estimates: Array) -> Array:
+    """The share of heads under which each point is on the front."""
+    outputs = fitted([fit.network for fit in fits.objectives], points)
+    offsets = outputs[:, 1 : 1 + DRAWS] - outputs[:, :1]
+    scores = offsets / (offsets.std(axis=1, keepdims=True) + 1e-12)
+    draws = estimates[:, :1] + scores * (estimates[:, 2:] / 2 - estimates[:, 1:2] / 2) / 1.645
+    return np.mean([moocore.is_nondominated(draw) for draw in draws.swapaxes(0, 1)], axis=0)

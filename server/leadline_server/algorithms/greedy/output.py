@@ -1,0 +1,64 @@
+"""One measured quantity of a study, an objective or a constrained metric, and its network."""
+
+import numpy as np
+
+from ..encoding import Encoding
+from ..history import History
+from ..interface import Setting
+from .fit import SMALL, Data, Fit
+from .forecast import Forecaster
+from .surrogate import Surrogate, epoch_of
+
+
+class Output:
+    def __init__(self, encoding: Encoding, setting: Setting) -> None:
+        self._surrogate, self._setting = Surrogate(encoding, setting), setting
+        self._forecasters: dict[int, Forecaster] = {}
+        self._settled: Data | None = None
+
+    def fit(self, history: History, rng: np.random.Generator) -> Fit:
+        return self._surrogate.fit(self.data(history), history.memo.get(history.label), rng)
+
+    def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
+        return self._surrogate.careful_fit(self.data(history), history.memo.get(history.label), rng)
+
+    def forecaster(self, history: History, count: int | None = None) -> Forecaster:
+        """From the first `count` trials that ended. A large study refreshes it less often."""
+        if count is None:
+            count = len(history.ended)
+            count -= count % 8 * (count > SMALL)
+        if count not in self._forecasters:
+            self._forecasters = dict(list(self._forecasters.items())[-1:])
+            self._forecasters[count] = Forecaster(history, count, self._surrogate.plain_layer)
+        return self._forecasters[count]
+
+    def data(self, history: History) -> Data:
+        """Results, and for each stopped trial a forecast, whose error counts as noise."""
+        if not history.stopped:
+            return Data.of(history)
+        ended = history.ended
+        if len(ended) <= SMALL:
+            return self._rows(history, 0, len(ended), self.forecaster(history))
+        # A large fit takes each row once, so a forecast is made once, from earlier trials.
+        data = self._settled or self._rows(history, 0, SMALL, self.forecaster(history, SMALL))
+        while (start := data.read) < len(ended):
+            first, following = epoch_of(start)
+            more = self._rows(history, start, following, self.forecaster(history, first))
+            data = data.then(more)
+        self._settled = data
+        return data._replace(noisy=Data.presumes_noise(history, len(data.values)))
+
+    def _rows(self, history: History, start: int, end: int, forecaster: Forecaster) -> Data:
+        numbers, points, values, sems, stopped = (
+            history.ended[field][start:end].copy()
+            for field in ("number", "point", "value", "sem", "stopped")
+        )
+        if forecaster.ready and stopped.any():
+            values[stopped], sems[stopped] = forecaster.of_stopped(
+                numbers[stopped], points[stopped]
+            )
+        known = ~np.isnan(values)
+        noisy = Data.presumes_noise(history, known.sum())
+        return Data(
+            points[known], values[known], sems[known], ~stopped[known], noisy, start + len(known)
+        )

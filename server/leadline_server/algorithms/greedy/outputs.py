@@ -1,0 +1,69 @@
+"""The networks of a study: one for each objective, and one for each constraint on a metric."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ..encoding import Array, Encoding
+from ..history import History, Memo
+from ..interface import Setting
+from .fit import Fit
+from .output import Output
+
+FEWEST_RESULTS = 2
+SURE = 0.8  # the chance that a noisy metric meets its limit, for a point to be recommended
+
+
+class Limit(NamedTuple):
+    history: History
+    fit: Fit
+    most: float
+
+    def log_chance(self, points: Array) -> Array:
+        """That the metric's expected value meets the limit."""
+        outputs = self.fit.network(points)
+        edge = self.fit.warp(self.fit.gaps.of(np.array([self.most])))
+        return log_ndtr((edge - outputs[:, 0]) / (outputs[:, 1:].std(axis=1) + 1e-6))
+
+
+@dataclass
+class Fits:
+    objectives: list[Fit]
+    limits: list[Limit]
+    memo: Memo
+
+    def log_chance(self, points: Array) -> Array:
+        """Of meeting every constraint."""
+        return sum((limit.log_chance(points) for limit in self.limits), np.zeros(len(points)))
+
+    def meets(self, history: History, rows: Array, points: Array, chance: float) -> Array:
+        """Which tried points meet the constraints: by their results, and if noisy by the fit."""
+        identities = history.results["identity"]
+        met = np.isin(identities[rows], identities[history.results["feasible"]])
+        for limit in self.limits:
+            if limit.history.noise.seen or not history.results["inside"][rows].all():
+                met &= limit.log_chance(points) >= np.log(chance)
+        return met
+
+
+class Outputs:
+    def __init__(self, encoding: Encoding, setting: Setting) -> None:
+        self._outputs = defaultdict[str, Output](lambda: Output(encoding, setting))
+
+    def __getitem__(self, history: History) -> Output:
+        return self._outputs[history.label]
+
+    def fit(self, history: History, rng: np.random.Generator, careful: bool = False) -> Fits:
+        limits = [pair for pair in history.limits if len(pair[0].results) >= FEWEST_RESULTS]
+        fits = {
+            each.label: (self[each].careful_fit if careful else self[each].fit)(each, rng)
+            for each in [*history.objectives, *(metric for metric, _ in limits)]
+        }
+        return Fits(
+            [fits[each.label] for each in history.objectives],
+            [Limit(metric, fits[metric.label], most) for metric, most in limits],
+            {label: fit.memo for label, fit in fits.items() if fit.memo},
+        )

@@ -1,0 +1,25 @@
+"""Fits a study's networks with care, and gives its answer or its front."""
+
+from dataclasses import replace
+
+from ..history import History
+from ..interface import NothingFeasible, Recommendation, Setting
+from .answer import answer, luckiest
+from .front_answer import front
+from .outputs import Outputs
+
+FEWEST_RESULTS = 4
+
+
+def recommend(
+    outputs: Outputs, history: History, setting: Setting, tried_only: bool
+) -> Recommendation:
+    if len(history.results) < FEWEST_RESULTS and not history.others:
+        return luckiest(history)
+    rng = setting.rng(len(history.results), 1)
+    fits = outputs.fit(history, rng, careful=True)
+    if not history.others:
+        return answer(fits, history, setting, tried_only, rng)
+    if not (points := front(fits, history)):
+        raise NothingFeasible
+    return replace(points[0], front=tuple(sorted(points, key=lambda each: each.estimate.value)))

@@ -1,0 +1,112 @@
+"""Decides whether a running trial should go on."""
+
+import math
+
+import moocore
+import numpy as np
+from scipy import special
+
+from ..domain.definition import Definition
+from ..domain.stopping import Checkpoints, ForecastRule, HalvingRule, MedianRule, crosses_rung
+from .encoding import Array, Encoding
+from .greedy.outputs import Fits, Outputs
+from .history import History, curve_of
+from .interface import Setting
+
+FEWEST_PEERS = 5
+MOST_PEERS = 500
+DRAWS = 2048
+
+
+class Stopper:
+    def __init__(self, definition: Definition, encoding: Encoding, setting: Setting) -> None:
+        self._rule, self._max_steps = definition.stopping, definition.max_steps or 0
+        self._setting = setting
+        self._outputs = Outputs(encoding, setting)
+        self._fitted: tuple[int, Fits] | None = None
+
+    def verdict(self, history: History, point: Array, checkpoints: Checkpoints) -> str | None:
+        """Why to stop at the latest checkpoint, or None to go on."""
+        rule, curve = self._rule, curve_of(checkpoints, 0, history.sign)
+        step = curve[-1, 0]
+        if rule.name == "off" or not rule.min_steps <= step < self._max_steps:
+            return None
+        if not history.results["feasible"].any():
+            return None
+        curves = [curve_of(checkpoints, i, each.sign) for i, each in enumerate(history.objectives)]
+        if isinstance(rule, ForecastRule):
+            if len(curve) < 2:  # it has shown no pace yet
+                return None
+            chance, done = self._chance_of_winning(history, point, curves), step / self._max_steps
+            # Early on, a few more steps cost little. Near the end, there is little to save.
+            if chance < rule.chance * 2 * math.sqrt(done * (1 - done)):
+                return f"at step {step:.0f}, when its chance of winning was {chance:.1%}"
+            return None
+        last = curve[-2, 0] if len(curve) > 1 else 0
+        if isinstance(rule, HalvingRule) and not crosses_rung(rule, last, step):
+            return None
+        ahead = self._peers_ahead(rule, history, point, curves)
+        eta = rule.eta if isinstance(rule, HalvingRule) else 2
+        fewest = eta - 1 if isinstance(rule, HalvingRule) else FEWEST_PEERS
+        if len(ahead) >= fewest and ahead.sum() >= max(1, (len(ahead) + 1) / eta):
+            return f"at step {step:.0f}, when {ahead.sum()} of {len(ahead)} other trials were ahead"
+        return None
+
+    def _chance_of_winning(self, history: History, point: Array, curves: list[Array]) -> float:
+        """That no result which meets the constraints will be as good in every objective."""
+        rows = np.flatnonzero(history.results["feasible"])
+        rivals = np.column_stack([each.results["value"][rows] for each in history.objectives])
+        rivals = moocore.filter_dominated(rivals) if history.others else rivals.min(keepdims=True)
+        shares, beaten = (np.arange(DRAWS) + 0.5) / DRAWS, np.ones((DRAWS, len(rivals)), bool)
+        for axis, (each, curve) in enumerate(zip(history.objectives, curves, strict=True)):
+            shares = self._setting.rng(axis, 7).permutation(shares)
+            forecaster = self._outputs[each].forecaster(each)
+            if forecaster.ready and len(curve):
+                mean, spread, freedom = forecaster.of_curve(curve, point)
+                draws = forecaster.value(mean + spread * special.stdtrit(freedom, shares))
+            elif axis:
+                draws = self._from_settings(history, axis, point[None], special.ndtri(shares))[0]
+            else:
+                return 1.0
+            beaten &= rivals[:, axis] <= draws[:, None]
+        meets = np.exp(self._fits(history).log_chance(point[None])[0]) if history.limits else 1
+        return float(meets * (1 - beaten.any(axis=1).mean()))
+
+    def _peers_ahead(
+        self, rule: MedianRule | HalvingRule, history: History, point: Array, curves: list[Array]
+    ) -> Array:
+        """Which of the trials that got as far were better then. Trade-offs are left out."""
+        step, ended = curves[0][-1, 0], history.ended
+        rows = np.flatnonzero(ended["curved"])[-MOST_PEERS:]
+        peers = dict(zip(ended["number"][rows].tolist(), ended["point"][rows], strict=True))
+        peers |= {n: at for n, at in history.pending.items() if not np.array_equal(at, point, True)}
+        known = history.curves
+        numbers = [n for n in peers if n in known and known[n][-1, 0] >= step]
+        if not numbers or (history.others and len(history.results) < 2):
+            return np.zeros(0, bool)
+        points, leads = np.array([point, *(peers[number] for number in numbers)]), []
+        for axis, (each, curve) in enumerate(zip(history.objectives, curves, strict=True)):
+            if len(curve) and all(number in each.curves for number in numbers):
+                levels = np.array([np.interp(step, *each.curves[n].T) for n in numbers])
+                leads.append(curve[-1, 1] / 2 - levels / 2)
+            else:
+                levels = self._from_settings(history, axis, points, np.zeros(1))[:, 0]
+                leads.append(levels[0] / 2 - levels[1:] / 2)
+        worst, best = np.max(leads, axis=0), np.min(leads, axis=0)
+        comparable = (best >= 0) | (worst <= 0)
+        if history.limits:
+            comparable &= self._fits(history).log_chance(points[1:]) > np.log(0.5)
+        return np.asarray(worst[comparable] > 0)
+
+    def _from_settings(self, history: History, axis: int, points: Array, scores: Array) -> Array:
+        """For an objective that has no curve, such as a model's size."""
+        fit = self._fits(history).objectives[axis]
+        outputs = fit.network(points)
+        targets = outputs[:, :1] + outputs[:, 1:].std(axis=1, keepdims=True) * scores
+        return fit.gaps.value(fit.warp.inverse(targets))
+
+    def _fits(self, history: History) -> Fits:
+        count = len(history.ended)
+        if self._fitted is None or self._fitted[0] != count:
+            self._fitted = count, self._outputs.fit(history, self._setting.rng(count, 8))
+        return self._fitted[1]

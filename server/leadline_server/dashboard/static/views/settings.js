@@ -1,0 +1,67 @@
+// Changes a study as it runs. Only what was changed on the page is sent.
+
+import { call, parseExactly } from "../api.js";
+import { card, el, fill, note, select } from "../dom.js";
+import { field, spaceEditor } from "./space.js";
+
+const ENDINGS = { budget: "Budget, in trials", time_limit: "Time limit, in seconds", target: "Target value", min_gain: "Smallest gain worth more trials", max_failures: "Most failures" };
+const RULES = ["forecast", "median", "halving", "off"];
+
+function editor(study) {
+  const space = spaceEditor(study.space);
+  const endings = Object.entries(ENDINGS).map(([key, label]) => [key, field(label, study[key], { placeholder: key === "max_failures" ? "automatic" : "none", wide: true })]);
+  const constraints = el("textarea", { rows: 3, "aria-label": "Constraints", placeholder: "latency_ms <= 50\nlayers * width <= 4096", spellcheck: "false" }, study.constraints.join("\n"));
+  let { stopping } = study;
+  const rule = select("Rule", RULES, stopping.name, (name) => (stopping = name === study.stopping.name ? study.stopping : name));
+  return {
+    nodes: [
+      card("When to end", el("div.row", endings.map(([, node]) => node))),
+      card("Parameters", note("Earlier results are kept, and still inform the search."), space.nodes),
+      card("Constraints", note("One on each line."), constraints),
+      card("Early stopping", study.max_steps ? rule : note("It needs a study that was created with max_steps.")),
+    ],
+    read: () => ({
+      ...space.read(), ...Object.fromEntries(endings.map(([key, node]) => [key, node.read() ?? null])), stopping,
+      constraints: constraints.value.split("\n").map((line) => line.trim()).filter(Boolean),
+    }),
+  };
+}
+
+export function settings(store) {
+  const status = el("span", { role: "status" }), body = el("div.stack");
+  const say = (text, isError) => {
+    status.textContent = text;
+    status.classList.toggle("error", Boolean(isError));
+  };
+  const pause = el("button", { type: "button", onclick: () => store.send("PATCH", "", { paused: !store.study.paused }).catch((error) => say(error.message, true)) });
+  const fetched = async () => parseExactly(await (await call(store.path)).text());
+  let shown, loaded, space;
+
+  async function load() {
+    const study = await fetched();
+    [shown, space] = [editor(study), JSON.stringify(study.space)];
+    loaded = shown.read();
+    fill(body, shown.nodes);
+  }
+
+  async function save(event) {
+    event.preventDefault();
+    try {
+      const changes = Object.entries(shown.read()).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(loaded[key]));
+      if (changes.some(([key]) => key === "space") && JSON.stringify((await fetched()).space) !== space) {
+        throw new Error("The parameters have been changed elsewhere since this page loaded. Reload it.");
+      }
+      await store.send("PATCH", "", Object.fromEntries(changes));
+      await load();
+      say(changes.length ? "Saved." : "Nothing was changed.");
+    } catch (error) {
+      say(error.message, true);
+    }
+  }
+
+  load().catch((error) => say(error.message, true));
+  return {
+    nodes: [el("form.stack", { onsubmit: save, oninput: () => say("") }, el("div.row.bar", el("button", "Save changes"), pause, status), body)],
+    update: () => (pause.textContent = store.study.paused ? "Resume" : "Pause"),
+  };
+}

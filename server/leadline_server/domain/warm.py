@@ -1,0 +1,13 @@
+"""What a warm start keeps of an earlier study."""
+
+from .fields import Model, Params
+from .space import Space
+
+MOST_RESULTS = 300
+
+
+class Source(Model):
+    name: str
+    space: Space
+    params: list[Params]
+    values: list[float]  # lower is better

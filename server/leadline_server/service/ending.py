@@ -1,0 +1,49 @@
+"""Ends a study that has reached its target, or is unlikely to gain more."""
+
+import logging
+
+from ..algorithms.greedy.prospects import gain_is_unlikely
+from ..algorithms.history import History
+from ..domain.study import Progress
+from .best import answer_for, reading
+from .cache import StudyCache
+from .context import Context, StudyRef, find
+
+log = logging.getLogger("leadline")
+
+
+def review(context: Context, ref: StudyRef) -> None:
+    """Call it after results or the definition have changed."""
+    with context.database.read() as db:
+        study = find(db, ref)
+        definition = context.caches.get(db, study).definition
+    if study.reached or not definition.has_goal:
+        return
+    with reading(context, ref) as (study, cache, history):
+        why = cache.once("ending", history, lambda: _why(context, study, cache, history))
+    if why:
+        with context.changing(ref) as change:
+            # An edit or a void since then will have its own review.
+            if (change.study.edition, change.study.void) == (cache.edition, study.void):
+                change.study.reached = why
+                change.touch()
+                log.info("%s: %s", study.name, why)
+
+
+def _why(context: Context, study: Progress, cache: StudyCache, history: History) -> str | None:
+    target, min_gain, sign = cache.definition.target, cache.definition.min_gain, history.sign
+    values = history.results["value"][history.results["feasible"]]
+    if target is not None and (values <= sign * target).any():
+        # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
+        noisy = history.noise.seen or cache.definition.algorithm.name in ("convex", "one-point")
+        if noisy and len(values) % (1 + len(values) // 100):
+            return None
+        found = answer_for(context, study, cache, history).recommended
+        if found and (not noisy or sign * found.value <= sign * target):
+            return f"the target of {target:g} is reached"
+    try:
+        if min_gain is not None and gain_is_unlikely(history, cache.setting, min_gain):
+            return f"a further gain of {min_gain:g} is unlikely"
+    except Exception:
+        log.exception("The fit failed, so the study goes on")
+    return None

@@ -1,0 +1,112 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import leadline
+
+from .support.api import X, unique_name
+
+NET = {
+    "layers": leadline.Int(1, 16),
+    "width": leadline.Ordinal([64, 128, 256, 512, 1024]),
+    "drop-out": leadline.Float(0, 1, step=0.1),
+}
+
+
+@pytest.mark.parametrize("algorithm", ["greedy", "greedy-mlp", "random"])
+def test_no_suggestion_breaks_a_product_even_when_the_best_lies_beyond_it(one_api, algorithm):
+    constraints = ["layers * width <= 4096", "10 * `drop-out` + 1 > layers - 8"]
+    study = one_api.study(NET, constraints=constraints, algorithm=algorithm, budget=18)
+    trials = study.run(lambda layers, width, **_: -layers * width, count=3)
+    for params in [*(trial["params"] for trial in trials), study.best()["recommended"]["params"]]:
+        assert params["layers"] * params["width"] <= 4096
+        assert round(10 * params["drop-out"]) + 1 > params["layers"] - 8
+    assert not any("failed" in trial["reason"] for trial in trials)
+    assert algorithm != "greedy" or min(trial["value"] for trial in trials) == -4096
+
+
+def test_a_region_too_small_to_hit_by_chance(one_api):
+    space = dict.fromkeys("abcdefghijkl", leadline.Float(0, 1))
+    total = " + ".join(space)
+    study = one_api.study(space, constraints=[f"{total} <= 1"], algorithm="greedy", budget=16)
+    trials = study.run(lambda a, **_: -a, count=2)
+    assert len(trials) == 16
+    assert all(sum(t["params"].values()) <= 1 + 1e-11 for t in trials)
+
+
+@given(st.integers(-3, 3), st.integers(-3, 3), st.integers(0, 9), st.sampled_from(["<=", "<"]))
+def test_a_grid_is_exactly_the_points_that_are_allowed(one_api, p, q, most, sign):
+    space = {"a": leadline.Int(-2, 2), "b": leadline.Ordinal([3, -1, 0.5])}
+    text = f"{p} * a + {q}*a*b - b {sign} {most}"
+    allowed = {
+        (a, b)
+        for a, b in itertools.product(range(-2, 3), [3, -1, 0.5])
+        if p * a + q * a * b - b < most + (sign == "<=") * 1e-9
+    }
+    trials = one_api.study(space, constraints=[text], algorithm="grid").suggest(count=99)["trials"]
+    assert sorted((*trial["params"].values(),) for trial in trials) == sorted(allowed)
+
+
+def test_an_inactive_parameter_counts_as_nothing(one_api):
+    space = {"deep": leadline.Categorical([False, True]), "a": leadline.Int(1, 4)}
+    space["b"] = leadline.Int(1, 4, when={"deep": [True]})
+    study = one_api.study(space, constraints=["a + b <= 3", "b >= 2"], noise_free=True)
+    points = {(*trial["params"].values(),) for trial in study.run(lambda **_: 0)}
+    assert points == {(False, 1), (False, 2), (False, 3), (True, 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("__import__('os').system('true') <= 1", "cannot read"),
+        ("x == 1", "not one inequality"),
+        ("0 <= x <= 1", "not one inequality"),
+        ("x ** 2 <= 1", "cannot read"),
+        ("x * y <= 1", '"y" is not a parameter'),
+        ("1 <= 2", "names no parameter"),
+        ("x * 1e999 <= 1", "too large"),
+        ("x >= 11", "no setting was found"),
+    ],
+)
+def test_a_bad_constraint_is_refused(one_api, text, said):
+    body = {"name": "bad", "space": X, "constraints": [text]}
+    assert said in one_api.call("POST", "/studies", body, expect=422)
+
+
+def test_edits_and_queued_trials_respect_them(api):
+    study = api.study(NET, constraints=["layers <= 8"])
+    params = {"layers": 9, "width": 64, "drop-out": 0}
+    assert "layers <= 8" in study.add({"params": params}, expect=422)
+    study.add({"params": params, "value": 0}, {"params": params | {"layers": 8}})
+    study.call("PATCH", body={"constraints": ["layers <= 4"]})
+    assert [trial["state"] for trial in study.trials()] == ["complete", "void"]
+    assert study.best()["recommended"]["params"]["layers"] <= 4
+    assert "dropped parameter" in study.call("PATCH", body={"space": X}, expect=422)
+
+
+@pytest.mark.parametrize("noise", [0, 3])
+def test_a_metric_is_modelled_and_the_recommendation_meets_it(one_client, noise):
+    space, rng = dict.fromkeys("xy", leadline.Float(0, 1)), np.random.default_rng(0)
+    study = one_client.study(unique_name(), space, constraints=["latency <= 50"], budget=40, seed=0)
+    for trial in study:
+        x, y = trial.params.values()
+        trial.tell((y - 0.5) ** 2 - x, metrics={"latency": 120 * x + noise * rng.normal()})
+    best = study.best()
+    assert 42 < 120 * best.params["x"] <= 50
+    assert best.observed.metrics["latency"] <= 50
+    assert best.recommended.metrics["latency"].value <= 50
+
+
+def test_best_says_why_nothing_can_be_recommended(api):
+    study = api.study(constraints=["recall >= 0.9"])
+    study.add({"params": {"x": 1}, "value": 1})
+    study.add({"params": {"x": 2}, "value": 2, "metrics": {"recall": 0.8}})
+    best = study.best()
+    assert best["recommended"] is None
+    assert "1 of 2 results lack the metric recall" in best["summary"]
+    assert "0.8" in best["summary"]
+    study.add({"params": {"x": 3}, "value": 3, "metrics": {"recall": 0.9}})
+    assert study.best()["recommended"]["trial"] == 2

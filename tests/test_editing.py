@@ -1,0 +1,123 @@
+"""Voiding, warm starts, and the ways a study ends."""
+
+import time
+
+import numpy as np
+import pytest
+
+import leadline
+
+from .support.api import X, unique_name
+
+CUBE = dict.fromkeys("abcd", leadline.Float(0, 1))
+
+
+def bowl(params, centre=0.85):
+    return sum((params[name] - centre) ** 2 for name in "abcd")
+
+
+def test_a_bogus_result_can_be_voided_and_restored(client):
+    study = client.study(unique_name(), X, budget=6, seed=0)
+    bogus = study.ask()
+    bogus.tell(-1000)
+    study.optimize(lambda trial: 1 + trial.params["x"] ** 2, progress=False)
+    for _ in range(2):
+        study.void(bogus)
+        assert study.best().observed.value > 0
+        assert study.info()["status"] == "active"
+    bogus.tell(-1000)  # a repeated report does not bring it back
+    assert study.trials()[0]["state"] == "void"
+    study.restore(0)
+    assert study.best().observed.value == -1000
+    assert study.info()["spent"] == 6
+
+
+def test_voiding_a_running_trial_stops_it_and_keeps_its_late_result(client):
+    study = client.study(unique_name(), X)
+    trial = study.ask()
+    study.void(trial)
+    assert trial.report(1, step=1)
+    trial.tell(0.5)
+    assert study.info()["counts"]["complete"] == 0
+    study.restore(trial)
+    assert study.best().value == 0.5
+
+
+def test_history_informs_a_space_with_other_parameters_and_choices(one_client):
+    space = X | {"old": leadline.Float(0, 1), "size": leadline.Ordinal([1, 2, 4])}
+    study = one_client.study(unique_name(), space, seed=0, noise_free=True)
+    study.optimize(lambda trial: (trial.params["x"] - 7) ** 2, 20, progress=False)
+    space = X | {"new": leadline.Float(0, 1), "size": leadline.Ordinal([1, 3, 4, 8])}
+    study.update(space=space)
+    assert abs(study.best().params["x"] - 7) < 1
+    study.update(assumed={"new": 0.25})
+    assert study.best().params["new"] == 0.25
+    assert np.median([abs(trial.params["x"] - 7) for trial in study.ask_batch(5)]) < 2
+
+
+def test_a_warm_start_crosses_scales_and_spaces_and_outlives_its_source(client):
+    source = client.study(unique_name(), CUBE | {"e": leadline.Int(1, 9)}, direction="maximize")
+    points = np.random.default_rng(0).random((120, 4)).tolist()
+    past = [dict(zip("abcd", point, strict=True)) | {"e": 5} for point in points]
+    source.add({"params": params, "value": 1e6 - 1e3 * bowl(params)} for params in past)
+    space = CUBE | {"a": leadline.Float(0.2, 2), "f": leadline.Categorical(["u", "v"])}
+    study = client.study(unique_name(), space, warm_start=[source.name], budget=8, seed=0)
+    source.delete()
+    study.optimize(lambda trial: bowl(trial.params, 0.8), progress=False)
+    assert study.trials()[0]["reason"] == f"the best of {source.name}"
+    assert bowl(study.best().params, 0.8) < 0.04
+    assert client.study(study.name, space, warm_start=[source.name]).id == study.id
+
+
+def test_a_warm_start_needs_a_source_that_the_token_reaches(one_client):
+    source = one_client.study(unique_name(), X)
+    with pytest.raises(leadline.ConflictError, match="too few results"):
+        one_client.study(unique_name(), X, warm_start=[source.name], update=True)
+    source.add([{"params": {"x": x}, "value": x} for x in (1, 2)])
+    with pytest.raises(leadline.InvalidInputError, match="shares no parameter"):
+        one_client.study(unique_name(), CUBE, warm_start=[source.name])
+    with pytest.raises(leadline.NotFoundError, match="warm_start"):
+        one_client.study(unique_name(), X, warm_start=["absent"])
+    limited = leadline.Client(one_client.url, one_client.create_token("warm", prefix="team-"))
+    with pytest.raises(leadline.AuthenticationError):
+        limited.study("team-a", X, warm_start=[source.name])
+
+
+def test_a_target_ends_a_study_until_it_is_moved_or_its_result_voided(api):
+    study = api.study(direction="maximize", target=0.9)
+    study.report(study.ask(), value=0.5)
+    study.report(study.ask(), value=0.9)
+    assert study.info()["status_reason"] == "the target of 0.9 is reached"
+    assert study.suggest()["status"] == "done"
+    assert study.call("PATCH", body={"target": 0.95})["status"] == "active"
+    assert study.call("PATCH", body={"target": 0.8})["status"] == "done"
+    study.call("POST", "/trials/1/void")
+    assert study.info()["status"] == "active"
+
+
+def test_under_noise_one_lucky_result_does_not_reach_the_target(one_api):
+    study, rng = one_api.study(target=-3), np.random.default_rng(0)
+    study.add(*({"params": {"x": x % 5}, "value": rng.uniform(-2, 2)} for x in range(30)))
+    study.add({"params": {"x": 1}, "value": -3.5})
+    assert study.info()["status"] == "active"
+
+
+def test_the_time_limit_counts_from_the_first_trial_and_can_be_lifted(api):
+    study = api.study(time_limit=1)
+    time.sleep(1.05)
+    trial = study.ask()
+    time.sleep(1.05)
+    assert study.suggest() == {
+        "status": "waiting", "status_reason": "the time limit has passed", "trials": []
+    }  # fmt: skip
+    study.report(trial, value=1)
+    assert study.info()["status"] == "done"
+    assert study.call("PATCH", body={"time_limit": None})["status"] == "active"
+
+
+def test_a_study_ends_when_further_gain_is_unlikely(one_client):
+    study = one_client.study(unique_name(), CUBE, min_gain=0.02, budget=150, seed=0)
+    study.optimize(lambda trial: bowl(trial.params), progress=False)
+    assert "unlikely" in study.info()["status_reason"]
+    assert study.info()["spent"] < 80
+    assert bowl(study.best().params) < 0.02

@@ -1,0 +1,175 @@
+import csv
+import json
+from pathlib import Path
+
+import optuna
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import leadline
+
+from .freeze import SPACE, fill, fill_richer
+from .support.api import X, unique_name
+
+CLEAN = "lr,layers,opt,loss\n0.001,2,adam,0.5\n0.1,3,sgd é,1234.25\n0.02,2,adam,nan\n"
+LOSS = ["--metric", "loss", "--direction", "minimize"]
+
+
+def contents(study):
+    info, trials = study.info(), study.trials(steps=True)
+    for field in ("id", "name", "revision", "created_at", "updated_at", "attributes"):
+        del info[field]
+    info["counts"]["queued"] += info["counts"].pop("running")
+    for trial in trials:
+        trial["state"] = trial["state"].replace("running", "queued")
+        del trial["revision"], trial["lease_seconds"]
+    return json.dumps([info, trials], sort_keys=True)
+
+
+@pytest.mark.parametrize("ending", ["csv", "json"])
+def test_an_export_imports_back_whole(cli, new_database, ending):
+    source, target = new_database(), new_database()
+    with leadline.local(source) as client:
+        fill(client, "greedy"), fill_richer(client), client.study("empty", X).update(paused=True)
+        paired = client.study("paired", X, algorithm={"name": "convex", "paired": True}, seed=0)
+        paired.optimize(lambda t: t.params["x"] ** 2 - t.versus["x"] ** 2, 40, progress=False)
+        answer = paired.best()
+        before = {
+            name: contents(client.study(name)) for name in ("greedy", "richer", "empty", "paired")
+        }
+    for name in before:
+        cli("export", name, "-o", file := f"{name}.{ending}", "--db", source)
+        cli("import", file, "--db", target)
+    for database in (source, target):
+        assert "greedy: 0 trials added" in cli("import", f"greedy.{ending}", "--db", database)
+    with leadline.local(target) as client:
+        assert {name: contents(client.study(name)) for name in before} == before
+        assert client.study("paired").best() == answer
+
+
+TRICKY = ["1", "1,5", "true", "None", "nan", "", " a ", "=1", "'=1", '"a"', "[1]", "a\r\nb", "5%"]
+JSON = st.one_of(
+    st.sampled_from([*TRICKY, None, True, 1, 1.0, 1.234, [1], {}]),
+    st.text(max_size=6),
+    st.floats(-1e9, 1e9),
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@given(st.lists(JSON, min_size=1, max_size=12, unique_by=json.dumps))
+def test_every_choice_survives_a_csv(cli, connected, choices):
+    study = connected.study(unique_name(), {"c": leadline.Categorical(choices)})
+    study.add({"params": {"c": choice}, "value": 1.125} for choice in choices)
+    cli("export", study.name, "-o", "a.csv")
+    cli("import", "a.csv", "--name", copy := unique_name())
+    assert contents(connected.study(copy)) == contents(study)
+
+
+@pytest.fixture
+def imported(cli, connected):
+    def imported(text, *options, encoding="utf-8", fails=False):
+        Path("past.csv").write_bytes(text.encode(encoding))
+        printed = cli("import", "past.csv", "--name", name := unique_name(), *options, fails=fails)
+        if fails:
+            return printed
+        return [
+            (t["state"], [*t["params"].values()], t["value"])
+            for t in connected.study(name).trials()
+        ]
+
+    return imported
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN, "utf-8"),
+        (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), "cp1252"),
+        (CLEAN.replace("1234.25", '"1,234.25"').replace(",2,", ", 2.0 ,"), "utf-8"),
+        (
+            "Runs, last week\n,,,\n" + CLEAN.replace("loss", " LOSS").replace("5\n", "5,\n\n"),
+            "utf-8",
+        ),
+    ],
+)
+def test_a_csv_as_people_save_it(imported, text, encoding):
+    assert imported(text, *LOSS, encoding=encoding) == [
+        ("complete", [0.001, 2, "adam"], 0.5),
+        ("complete", [0.1, 3, "sgd é"], 1234.25),
+        ("failed", [0.02, 2, "adam"], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "said"),
+    [
+        (CLEAN, [], "Give --metric"),
+        (CLEAN, LOSS[:2], "Give --direction"),
+        (CLEAN.replace("0.5", "good"), LOSS, "past.csv:2: loss: 'good' is not a number"),
+        (CLEAN + "1,2,a,3,4\n", LOSS, "past.csv:5: more cells"),
+        ("x;loss\n1;1,234\n", LOSS, "--decimal"),
+        ("x,loss,started_at\n1,2,01/02/2026\n", LOSS, "--dates"),
+        ("x,x,loss\n1,2,3\n", LOSS, "two columns"),
+        ("", LOSS, "no column loss"),
+    ],
+)
+def test_an_unclear_csv_is_explained(imported, text, options, said):
+    assert said in imported(text, *options, fails=True)
+
+
+def test_a_csv_adds_only_its_new_rows_to_a_study(cli, connected):
+    study = connected.study(unique_name(), X | {"opt": leadline.Categorical(["Adam", "1"])})
+    Path("a.csv").write_text("X,opt,seconds,value\n1,adam,9,5\n1,adam,9,5\n40,1,9,6\n")
+    assert "3 trials added" in cli("import", "a.csv", "--name", study.name)
+    Path("b.csv").write_text("value,x,opt\n7,2,Adam\n6,40,1\n5,1.0,Adam\n")
+    assert "1 trials added, 2 already there" in cli("import", "b.csv", "--name", study.name)
+    assert [trial["params"]["opt"] for trial in study.trials()] == ["Adam", "Adam", "1", "Adam"]
+    assert study.trials()[0]["metrics"] == {"seconds": 9}
+    Path("c.csv").write_text("x,value\n1,2\n")
+    assert "parameter opt" in cli("import", "c.csv", "--name", study.name, fails=True)
+
+
+def test_optunas_data_frame(cli, connected):
+    def objective(trial):
+        deep = trial.suggest_categorical("deep", [True, False])
+        trial.set_user_attr("host", "a")
+        return trial.suggest_float("x", 0, 1), trial.suggest_int("n", 1, 3) if deep else 0
+
+    source = optuna.create_study(
+        directions=["minimize"] * 2, sampler=optuna.samplers.RandomSampler(0)
+    )
+    source.optimize(objective, 12)
+    source.trials_dataframe().to_csv(path := f"{unique_name()}.csv")
+    cli("import", path, "--direction", "minimize", "--direction", "maximize")
+    study = connected.study(Path(path).stem)
+    for ours, theirs in zip(study.trials(), source.trials, strict=True):
+        assert json.dumps(ours["params"], sort_keys=True) == json.dumps(
+            theirs.params, sort_keys=True
+        )
+        assert [ours["metrics"][f"values_{i}"] for i in (0, 1)] == theirs.values
+        assert ours["attributes"]["host"] == "a"
+    assert study.info()["space"]["n"]["when"] == {"deep": [True]}
+
+
+def test_a_batch_goes_out_as_a_file_and_comes_back(cli, connected):
+    study = connected.study(unique_name(), SPACE, budget=5, constraints=["mb <= 5"])
+    cli("suggest", study.name, "--count", 3, "-o", "batch.csv")
+    assert "may hold results" in cli("suggest", study.name, "-o", "batch.csv", fails=True)
+    rows = list(csv.DictReader(Path("batch.csv").read_text("utf-8-sig").splitlines()))
+    rows[0] |= {"value": "0,5", "metrics.mb": "3"}
+    rows[1] |= {"failure": "no memory"}
+    with open("batch.csv", "w") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    for _ in range(2):
+        assert "2 results reported; 1 trials have none yet" in cli("import", "batch.csv")
+    assert [trial["state"] for trial in study.trials()] == ["complete", "failed", "running"]
+    assert study.trials()[2]["lease_seconds"] == 30 * 86_400
+    assert study.best().value == 0.5
+
+    cli("suggest", study.name, "--count", 9, "-o", "batch.json")
+    rows = json.loads(Path("batch.json").read_text())
+    Path("batch.json").write_text(json.dumps([row | {"value": 2} for row in rows]))
+    assert "3 results reported" in cli("import", "batch.json")

@@ -1,0 +1,139 @@
+import math
+
+import numpy as np
+import pytest
+
+import leadline
+
+from .support.api import X, unique_name
+
+STEPS = 20
+
+
+def fading(params, step):
+    """Every run improves at the same pace, towards x²."""
+    return params["x"] ** 2 + 30 / step
+
+
+def train(study, curve=fading, count=None):
+    def objective(trial):
+        for step in range(1, STEPS + 1):
+            if trial.report(value := curve(trial.params, step), step=step):
+                break
+        return value
+
+    study.optimize(objective, count, progress=False)
+    return study.trials(steps=True)
+
+
+def new(client, **fields):
+    usual = {"max_steps": STEPS, "budget": 24, "seed": 1, "algorithm": "random"}
+    return client.study(unique_name(), fields.pop("space", X), **usual | fields)
+
+
+@pytest.mark.parametrize("rule", [None, "median", {"name": "halving", "eta": 2}])
+def test_a_rule_stops_bad_runs_and_they_do_not_pass_for_finished(client, rule):
+    study = new(client, stopping=rule)
+    trials = train(study)
+    stopped = [trial for trial in trials if trial["state"] == "pruned"]
+    assert len(stopped) >= 7
+    assert study.info()["spent"] == 24
+    assert all(t["value"] is None and t["stop_reason"].startswith("at step") for t in stopped)
+    winner = min(trials, key=lambda trial: abs(trial["params"]["x"]))
+    assert study.best().recommended.trial == winner["number"]
+
+
+@pytest.mark.parametrize("fields", [{"max_steps": None}, {"stopping": "off"}, {"stopping": False}])
+def test_other_studies_are_never_stopped(one_client, fields):
+    assert {trial["state"] for trial in train(new(one_client, budget=8, **fields))} == {"complete"}
+
+
+def test_slow_starters_are_spared(one_client):
+    def curve(params, step):  # the slower, the better it ends
+        slowness = (params["x"] + 10) / 20
+        return 1 - (0.5 + 0.5 * slowness) * (1 - math.exp(-step / (1 + 4 * slowness)))
+
+    trials = train(new(one_client, budget=30), curve)
+    assert max(trials, key=lambda trial: trial["params"]["x"])["state"] == "complete"
+    assert any(trial["state"] == "pruned" for trial in trials)
+
+
+def test_stopped_runs_inform_the_search(one_client):
+    study = new(one_client, algorithm="greedy", budget=20)
+    trials = train(study, lambda params, step: (params["x"] - 6) ** 2 + 3 / step)
+    assert sum(trial["state"] == "pruned" for trial in trials) >= 4
+    assert abs(study.best().params["x"] - 6) < 0.5
+    assert study.analysis()["effects"]["x"]["values"][0] > 50  # where no run finished
+
+
+def test_a_job_that_ignores_stop_completes_its_trial(client):
+    study = new(client, budget=None)
+    train(study, count=10)
+    study.enqueue({"x": 10})
+
+    def objective(trial):
+        answers = [trial.report(fading(trial.params, s), step=s) for s in range(1, STEPS + 1)]
+        assert not answers[0]
+        assert answers[-2]
+        assert trial.state == "pruned"
+        return 101.5
+
+    study.optimize(objective, 1, progress=False)
+    last = study.trials()[-1]
+    assert (last["state"], last["value"], last["stop_reason"]) == ("complete", 101.5, None)
+
+
+def test_the_baseline_is_never_stopped(one_client):
+    study = new(one_client, baseline={"x": 10}, stopping="median")
+    baseline = study.ask()
+    train(study, count=10)
+    assert not any(baseline.report(1e3, step=step) for step in range(1, STEPS))
+
+
+@pytest.mark.parametrize("rule", ["forecast", "median"])
+def test_with_several_objectives_a_small_model_is_not_stopped_for_its_loss(one_client, rule):
+    space = dict.fromkeys(["size", "waste"], leadline.Float(0, 1))
+    objectives = {"loss": "minimize", "size": "minimize"}
+    study = new(one_client, space=space, objectives=objectives, stopping=rule, budget=40)
+    for trial in study:
+        size, waste = trial.params.values()
+        final = 1 - size + 4 * waste
+        if not any(trial.report(final + 0.2 / step, step=step) for step in range(1, STEPS)):
+            trial.tell([final, size])
+    trials = study.trials()
+    points = np.array([[*trial["params"].values()] for trial in trials])
+    stopped = np.array([trial["state"] == "pruned" for trial in trials])
+    assert stopped.sum() >= 3
+    assert not stopped[points[:, 1] < 0.05].any()
+    assert min(point.params["size"] for point in study.best().front) < 0.2
+
+
+def test_a_large_study_with_stopped_trials_goes_on_alike_after_a_restart(tmp_path):
+    def recorded(index, x):
+        steps = [{"step": s, "value": fading({"x": x}, s)} for s in (1, 2, 4, 20)]
+        ending = {"state": "pruned", "steps": steps[:3]} if abs(x) > 4 else {"state": "complete"}
+        return {"key": str(index), "params": {"x": x}, "value": x * x, "steps": steps} | ending
+
+    past = list(map(recorded, range(450), np.random.default_rng(0).uniform(-10, 10, 450).tolist()))
+    asked = []
+    for restarts in (False, True):
+        client = leadline.local(path := tmp_path / f"{restarts}.db")
+        client.study("a", X, seed=0, max_steps=STEPS).call("POST", "/import", {"trials": past})
+        train(client.study("a"), count=2)
+        if restarts:
+            client.close()
+            client = leadline.local(path)
+        with client:
+            asked.append(client.study("a").ask())
+    assert asked[0].params == pytest.approx(asked[1].params)
+    assert "failed" not in asked[0].reason
+
+
+def test_stopping_needs_max_steps_and_an_algorithm_without_pairs(one_api):
+    def refusal(**fields):
+        return one_api.call("POST", "/studies", {"name": "a", "space": X} | fields, expect=422)
+
+    assert "max_steps" in refusal(stopping="median")
+    assert "greedy" in refusal(stopping="median", max_steps=5, algorithm="convex")
+    assert refusal(stopping="fast", max_steps=5).startswith("stopping.name: should be one of")
+    assert one_api.study(algorithm="convex", max_steps=5).info()["stopping"] == {"name": "off"}
