@@ -13,10 +13,11 @@ from .pairs import Pairs
 from .regression import MOST_COUPLED
 
 GROWTH = 0.15
-FORGOTTEN = 0.2  # the earliest share of the probing, done far from the optimum
+# The earliest share of the probing was done far from the optimum. A quadratic holds that far.
+FORGOTTEN = {False: 0.08, True: 0.2}
 # Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
 LEAST_REACH = {False: 0.5, True: 0.15}
-FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
+FIRST_LIVE_SCALE, LIVE_SCALE = 0.17, 0.5
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
@@ -61,7 +62,7 @@ def first_plan(start: Array, live: bool) -> Plan:
 
 
 def fewest_pairs(d: int) -> int:
-    return 3 * d + 6
+    return 3 * d // 2 + 6
 
 
 def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl:
@@ -70,7 +71,7 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl
     too_wide = [stage for stage, old in plans.items() if old.scale > 1.5 * plan.scale]
     outgrown = effort[pairs.stage <= max(too_wide, default=-1)].max(initial=0)
     # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
-    share = FORGOTTEN if len(plan.estimate) <= MOST_COUPLED else 0.6
+    share = FORGOTTEN[plan.bent or plan.bias > 0] if len(plan.estimate) <= MOST_COUPLED else 0.6
     forget = max(share * effort[-1], min(outgrown, 0.7 * effort[-1]))
     start = int(np.searchsorted(effort, min(forget, effort[-1] - 2 * fewest), side="right"))
     recent = pairs.rows(slice(start, None))
@@ -131,14 +132,14 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     curvature, move = bowl.curvature(0.5), plan.estimate - before
     leap = (plan.estimate - bowl.origin) * (0 if bowl.full and not bowl.bent else 0.5)
     error = max(
-        bowl.expected_error(plan.estimate), *(step @ curvature @ step / 2 for step in (move, leap))
+        bowl.expected_error(plan.estimate), *(step @ curvature @ step / 10 for step in (move, leap))
     )
 
     def squares(scale: float) -> Array:
         return MEAN_SQUARE * np.minimum(plan.radius(scale), widest) ** 2
 
     # Probes just wide enough for the curvature to stand clear of the noise.
-    affordable = max(bowl.noise * math.sqrt(2 * bowl.d), error) / 2
+    affordable = max(0.6 * bowl.noise * math.sqrt(bowl.d), error) / 2
     scale = plan.scale * min(
         1, math.sqrt(2 * affordable / (curvature.diagonal() @ squares(plan.scale)))
     )
@@ -147,8 +148,8 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     # m more probes leave an error of 1 / (1 / error + m / crudeness).
     crudeness = bowl.noise**2 * np.linalg.inv(curvature).diagonal() @ (1 / squares(scale)) / 2
     worthwhile = math.sqrt(ahead * crudeness / cost) - crudeness / error
-    share = max(worthwhile / coming, error / cost)
-    return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.99)))
+    share = max(worthwhile / coming, 0.4 * error / cost)
+    return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.995)))
 
 
 def avoiding_failures(plan: Plan, history: History, box: Box) -> Plan:

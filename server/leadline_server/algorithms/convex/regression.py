@@ -18,7 +18,9 @@ from .pairs import Pairs
 MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
 LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
 CHUNK = 2048
-FADING = 0.85  # of a bias that a stage neither confirms nor refutes
+COUPLING = 0.3  # what the squares of a row of H's correlations are expected to sum to
+LEAST_SCATTER = 0.07  # of H's diagonal, as a variance relative to its mean
+FADING = 0.9  # of a bias that a stage neither confirms nor refutes
 CLEAR = 4.0  # standard deviations
 BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
 
@@ -32,9 +34,8 @@ class Regression:
         self.origin, self.count = origin, len(pairs.odd)
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
-        entries = d * (d + 1) // 2
         probes = self.count - pairs.resting.sum()
-        self.full = d <= MOST_COUPLED and probes >= entries + 3 * d
+        self.full = d <= MOST_COUPLED
         i, j = np.triu_indices(d) if self.full else np.diag_indices(d)
         kept = (i != j) | curved[i]  # two values cannot show a curve
         self._i, self._j = i[kept], j[kept]
@@ -42,8 +43,8 @@ class Regression:
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         theta, covariance = self._least_squares(pairs, wide)
-        # Missing terms, or too few pairs to know the noise, would pass for misfit.
-        judgeable = (self.full or d > MOST_COUPLED) and probes >= len(theta) + 25
+        # With too few pairs to know the noise, anything would pass for misfit.
+        judgeable = probes >= len(theta) + 25
         self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
         self.bias = self.proven_bias = suspected_bias / self.unit
         if judgeable:
@@ -84,9 +85,10 @@ class Regression:
         # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
         # more than all of them do together.
         vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
-        for _ in range(3):
+        for _ in range(4):
             total = np.tensordot(1 / variances, moments, 1)
             precision = total[:-1, :-1] + np.diag(total.diagonal()[:-1] * 1e-11 + vague)
+            precision += self._belief(precision, total[:-1, -1]) if self.full else 0
             covariance = linalg.cho_solve(linalg.cho_factor(precision), np.eye(width))
             theta = covariance @ total[:-1, -1]
             errors = moments @ np.append(theta, -1) @ np.append(theta, -1)
@@ -94,6 +96,27 @@ class Regression:
             variances = np.maximum(errors, 0) / np.maximum(rows_left - used, 1) + 1e-12
         self.noise = float(np.sqrt(variances[0]))  # of half a difference
         return theta, covariance
+
+    def _belief(self, precision: Array, pull: Array) -> Array:
+        """A prior's precision, from a fit with a diagonal H, which lets few pairs fit a whole one.
+
+        In a convex bowl the diagonal bounds the other entries. Its own entries are drawn together
+        as far as they seem alike.
+        """
+        own = self._i == self._j
+        diagonal, count = self.d + np.flatnonzero(own), own.sum()
+        kept = np.concatenate([np.arange(self.d), diagonal])
+        covariance = np.linalg.inv(precision[np.ix_(kept, kept)])[self.d :]
+        curves, doubts = covariance @ pull[kept], covariance[:, self.d :].diagonal()
+        sizes, belief = np.full(self.d, np.inf), np.zeros(precision.shape)
+        sizes[self._i[own]] = np.sqrt(curves**2 + doubts)
+        entries = np.arange(self.d, self.terms)
+        belief[entries, entries] = ~own * self.d / (COUPLING * sizes[self._i] * sizes[self._j])
+        if count > 2:
+            scatter = max(curves.var(ddof=1) - doubts.mean(), 0)
+            scatter += LEAST_SCATTER * (curves.mean() ** 2 + doubts.mean() / count)
+            belief[np.ix_(diagonal, diagonal)] = (np.eye(count) - 1 / count) / scatter
+        return belief
 
     def _bias_from_scatter(self, pairs: Pairs, theta: Array) -> float:
         """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
@@ -127,7 +150,7 @@ class Regression:
     def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
         """The quadratic's terms, given that b is about `bias` in size and q is nothing."""
         keep, misfit = slice(self.terms), slice(self.terms, None)
-        allowed = np.diag(np.append(np.full(self.d, self.bias**2), 0))
+        allowed = np.diag(np.append(np.full(self.d, self.bias**2 / 2), 0))
         gain = np.linalg.solve(covariance[misfit, misfit] + allowed, covariance[misfit, keep]).T
         narrowed = covariance[keep, keep] - gain @ covariance[misfit, keep]
         return theta[keep] - gain @ theta[misfit], narrowed

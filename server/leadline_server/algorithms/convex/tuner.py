@@ -19,7 +19,9 @@ from .pairs import PairLog, Pairs
 from .plan import Plan
 
 log = logging.getLogger("leadline")
-SHORT = 0.2  # the share of coordinates probed at SHORT_SIZE, which shows each one's own curvature
+SHORT = (
+    0.2  # the least share of coordinates probed at SHORT_SIZE, which shows each one's own curvature
+)
 SHORT_SIZE = 0.3
 RESTING_SIZE = 0.02
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
@@ -69,7 +71,7 @@ class Convex:
     def recommend(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
         pairs = self._log.pairs(history)
-        if not self._enough(pairs):
+        if (~pairs.resting).sum() < 3 * self._box.size + 6:  # too few for intervals
             point = self._box.points(plan.estimate[None])[0]
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
         bowl = self._fit(history, pairs, plan)
@@ -97,7 +99,7 @@ class Convex:
         resting, halved = rng.random((2, count, 1))
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
-        share_halved = min(0.8, 0.15 + 1.3 * (1 - plan.scale))
+        share_halved = min(1 if self._live else 0.9, 0.15 + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
         radius = np.minimum(plan.radius(size), self._limiter.widest(plan.estimate))
         radius *= np.where(resting, RESTING_SIZE, 1)
@@ -105,7 +107,8 @@ class Convex:
         if self._paired:
             centres += WANDER * radius * np.sign(wander - 0.5)
             radius *= 1 - WANDER
-        offsets = radius * np.sign(signs - 0.5) * np.where(lottery < SHORT, SHORT_SIZE, 1)
+        short = SHORT + 0.15 * (1 - plan.scale)
+        offsets = radius * np.sign(signs - 0.5) * np.where(lottery < short, SHORT_SIZE, 1)
         plus, minus = box.straddle(centres, offsets)
         if self._live and not self._paired and resting.any():
             plus[resting[:, 0]] = minus[resting[:, 0]] = box.points(plan.estimate[None])
@@ -131,22 +134,18 @@ class Convex:
         coming = max(d // 2 + 4, int(plans.GROWTH * len(pairs.odd)))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = plans.avoiding_failures(plan, history, self._box)
-        if not self._enough(pairs):
+        if (probes := (~pairs.resting).sum()) < plans.fewest_pairs(d):
             return plan
         bowl, widest = self._fit(history, pairs, plan), self._limiter.widest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, widest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
         horizon = horizon if self._setting.budget else 3 * horizon
-        probes = (~pairs.resting).sum()
         scale = plans.unbiased_scale(plan, bowl, probes * min(4, horizon / len(pairs.odd)))
         if not self._live:
             return replace(plan, scale=scale)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
-        ahead = min(horizon - len(pairs.odd), 4 * len(pairs.odd))
+        ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         return plans.frugal(plan, before, bowl, widest, ahead, coming)
-
-    def _enough(self, pairs: Pairs) -> bool:
-        return bool((~pairs.resting).sum() >= plans.fewest_pairs(self._box.size))
 
     def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
         for stage in np.unique(pairs.stage).tolist():
