@@ -21,7 +21,8 @@ from .tuners import client
 STEPS, EPOCHS, CHECKS, SOLVED = 52, 52 * 40, 8, 0.02
 TASKS = {
     "held-out": "7593 126025 146212 167149 167161 167184 167190 167201 168331 168908 189862 189908",
-    "development": "3945 34539 167152 167168 168330 168910 189873 189906",
+    "development": "3945 34539 126026 126029 167104 167152 167168 167181 167185 167200 168329"
+    " 168330 168335 168868 168910 189354 189865 189866 189873 189905 189906 189909",
 }
 
 
@@ -32,7 +33,7 @@ class Ours:
         )
 
     def ask(self) -> Params:
-        self.trial = self.study.ask()
+        self.trial = self.study.ask(heartbeat=False)
         return self.trial.params
 
     def report(self, step: int, value: float) -> bool:

@@ -68,6 +68,8 @@ def test_an_inactive_parameter_counts_as_nothing(one_api):
         ("x * y <= 1", '"y" is not a parameter'),
         ("1 <= 2", "names no parameter"),
         ("x * 1e999 <= 1", "too large"),
+        ("x/2 <= 1", "quotient"),
+        ("x >= 10", "no room"),
         ("x >= 11", "no setting was found"),
     ],
 )
@@ -110,3 +112,4 @@ def test_best_says_why_nothing_can_be_recommended(api):
     assert "0.8" in best["summary"]
     study.add({"params": {"x": 3}, "value": 3, "metrics": {"recall": 0.9}})
     assert study.best()["recommended"]["trial"] == 2
+    assert study.call("GET", "/trend")["values"] == [3]

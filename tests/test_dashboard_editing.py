@@ -28,7 +28,7 @@ def test_a_study_is_edited_paused_and_a_result_voided(page, visit, one_client):
     page.get_by_role("button", name="Add a parameter").click()
     for label, text in {"Name": "y", "low": "0", "high": ".5", "earlier trials had": "0.1"}.items():
         field("New parameter", label).fill(text)
-    page.get_by_label("Budget").fill("")
+    page.get_by_label("Budget, in").fill("")
     page.get_by_label("Constraints").fill("x + y <= 15")
     page.get_by_label("Rule").select_option("median")
     save()

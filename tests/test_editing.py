@@ -121,3 +121,27 @@ def test_a_study_ends_when_further_gain_is_unlikely(one_client):
     assert "unlikely" in study.info()["status_reason"]
     assert study.info()["spent"] < 80
     assert bowl(study.best().params) < 0.02
+
+
+def test_a_result_outside_the_constraints_does_not_reach_the_target(one_api):
+    study = one_api.study(target=0, constraints=["x <= 5"])
+    study.add({"params": {"x": 7}, "value": -1})
+    assert study.info()["status"] == "active"
+
+
+def test_a_queued_trial_takes_what_is_assumed_of_a_new_parameter(one_client):
+    study = one_client.study(unique_name(), X, baseline={"x": 1})
+    with pytest.raises(leadline.InvalidInputError, match=r"assumed\.a"):
+        study.update(space=X | {"a": CUBE["a"]}, assumed={"a": "half"})
+    study.update(space=X | {"a": CUBE["a"]}, assumed={"a": 0.5})
+    assert study.ask().params == {"x": 1, "a": 0.5}
+
+
+def test_a_source_is_read_on_its_own_scale(one_client):
+    space = {"lr": leadline.Float(1e-5, 0.1, log=True), "n": leadline.Ordinal([1, 2, 4, 8])}
+    source = one_client.study(unique_name(), space)
+    past = [{"lr": 10.0**-power, "n": n} for power in range(1, 6) for n in (1, 2, 4, 8)]
+    source.add({"params": p, "value": np.log(p["lr"] * 1e3) ** 2 + abs(p["n"] - 4)} for p in past)
+    space = {"lr": leadline.Float(0, 1), "n": leadline.Int(1, 100)}
+    study = one_client.study(unique_name(), space, warm_start=[source.name])
+    assert study.ask().params == pytest.approx({"lr": 1e-3, "n": 4})

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -29,9 +30,15 @@ def test_curl_alone_can_tune(connected):
 
 
 def test_the_searcher_on_a_local_ray_cluster(connected, tmp_path):
-    quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0"}
-    script = [sys.executable, EXAMPLES / "ray_tune.py", name := unique_name()]
-    output = subprocess.check_output(script, text=True, env=os.environ | quiet, timeout=300)
+    # Ray asks the clouds' metadata services where it runs. A proxy that refuses keeps that here.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        local = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "127.0.0.1,localhost"}
+        local |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        script = [sys.executable, EXAMPLES / "ray_tune.py", name := unique_name()]
+        environment = os.environ | local | {"HOME": str(tmp_path)}
+        output = subprocess.check_output(script, text=True, env=environment, timeout=300)
     assert "Ray ran 16 trials, 0 with errors" in output
     study = connected.study(name)
     stopped = [trial for trial in study.trials(steps=True) if trial["state"] == "pruned"]

@@ -125,7 +125,7 @@ def test_a_csv_adds_only_its_new_rows_to_a_study(cli, connected):
     Path("a.csv").write_text("X,opt,seconds,value\n1,adam,9,5\n1,adam,9,5\n40,1,9,6\n")
     assert "3 trials added" in cli("import", "a.csv", "--name", study.name)
     Path("b.csv").write_text("value,x,opt\n7,2,Adam\n6,40,1\n5,1.0,Adam\n")
-    assert "1 trials added, 2 already there" in cli("import", "b.csv", "--name", study.name)
+    assert "1 trial added, 2 already there" in cli("import", "b.csv", "--name", study.name)
     assert [trial["params"]["opt"] for trial in study.trials()] == ["Adam", "Adam", "1", "Adam"]
     assert study.trials()[0]["metrics"] == {"seconds": 9}
     Path("c.csv").write_text("x,value\n1,2\n")
@@ -135,6 +135,7 @@ def test_a_csv_adds_only_its_new_rows_to_a_study(cli, connected):
 def test_optunas_data_frame(cli, connected):
     def objective(trial):
         deep = trial.suggest_categorical("deep", [True, False])
+        trial.suggest_categorical("weight", [None, "balanced"])
         trial.set_user_attr("host", "a")
         return trial.suggest_float("x", 0, 1), trial.suggest_int("n", 1, 3) if deep else 0
 
@@ -163,8 +164,8 @@ def test_a_batch_goes_out_as_a_file_and_comes_back(cli, connected):
     rows[1] |= {"failure": "no memory"}
     with open("batch.csv", "w") as file:
         csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
-    for _ in range(2):
-        assert "2 results reported; 1 trials have none yet" in cli("import", "batch.csv")
+    for outcome in ("reported", "had ended already"):
+        assert f"2 {outcome}, 1 with no `value` yet" in cli("import", "batch.csv")
     assert [trial["state"] for trial in study.trials()] == ["complete", "failed", "running"]
     assert study.trials()[2]["lease_seconds"] == 30 * 86_400
     assert study.best().value == 0.5
@@ -172,4 +173,7 @@ def test_a_batch_goes_out_as_a_file_and_comes_back(cli, connected):
     cli("suggest", study.name, "--count", 9, "-o", "batch.json")
     rows = json.loads(Path("batch.json").read_text())
     Path("batch.json").write_text(json.dumps([row | {"value": 2} for row in rows]))
-    assert "3 results reported" in cli("import", "batch.json")
+    assert "3 reported" in cli("import", "batch.json")
+    Path("batch.json").write_text(json.dumps([rows[0] | {"value": 2, "params": {"layers": 99}}]))
+    assert "not 99" in cli("import", "batch.json", fails=True)
+    assert "is no export" in cli("export", study.name, "-o", "batch.json", fails=True)

@@ -49,3 +49,9 @@ def test_objectives_and_constraints_with_no_server():
     study = optuna.create_study(directions=["minimize"] * 2, sampler=LeadlineSampler(seed=0))
     study.optimize(both, 20, n_jobs=2)
     assert sum(trial.params["x"] < 0.32 for trial in study.trials[12:]) >= 7
+
+
+def test_importing_a_mirrored_study_adds_nothing(cli):
+    study = optuna.create_study(storage="sqlite:///a.db", sampler=LeadlineSampler())
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 4)
+    assert "0 trials added, 4 already there" in cli("import", "a.db")

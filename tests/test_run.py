@@ -55,6 +55,14 @@ def wait_for(condition):
         ("loss", "loss=1\nloss=nan", None),
         ("loss", "loss=1,234.5", None),
         ("loss", "loss: information", None),
+        ("loss", '{"loss": 1}\n{"loss": null}', None),
+        ("loss", "loss: 9897/10000", None),
+        ("time", "time=950ms\ntime=1.2s", None),
+        ("time", "time=950ms\ntime=12ms", 12),
+        ("loss", "loss = 1.5D-03", 0.0015),
+        ("loss", "loss: 0.9 (best loss: 0.5)", 0.9),
+        ("loss", "val loss: 0.9 train loss: 0.2", None),
+        ("val loss", "val loss: 0.9 train loss: 0.2", 0.9),
     ],
 )
 def test_the_metric_is_read_from_the_output(run, name, output, value):
@@ -189,3 +197,16 @@ def test_a_cluster_job_joins_a_server_or_refuses_to_start(run, cli, monkeypatch,
     monkeypatch.delenv("LEADLINE_URL")
     assert "set LEADLINE_URL" in cli("run", "study.json", "--", "true", fails=True)
     assert not Path("leadline.db").exists()
+
+
+def test_what_an_earlier_attempt_reached_still_stands(run, cli, connected):
+    script = """cd "$LEADLINE_TRIAL_DIR"; [ -e checkpoint ] && exec echo loss=3
+touch checkpoint; echo loss=2; echo loss=1; kill $PPID; sleep 600"""
+    name, metric = unique_name(), {"name": "loss", "take": "best"}
+    Path("s.json").write_text(json.dumps({"name": name, "space": X, "metric": metric, "budget": 1}))
+    assert command("run", "s.json", "--", "sh", "-c", script).returncode == 128 + signal.SIGTERM
+    cli("run", "s.json", "--", "sh", "-c", script)
+    assert connected.study(name).best().value == 1
+    assert "measures loss, not acc" in cli(
+        "run", "s.json", "--metric", "acc", "--", "true", fails=True
+    )

@@ -24,6 +24,7 @@ def test_it_works_in_a_pipeline_and_under_clone(one_client):
     assert search.best_score_ > 0.95
     assert len(search.cv_results_["params"]) == 10
     assert one_client.study(search.study_name_).best().params == search.best_params_
+    assert one_client.token.encode() not in pickle.dumps(pipeline)
     again = clone(pipeline).fit(ROWS, LABELS)
     assert again[-1].cv_results_["params"] == search.cv_results_["params"]
     assert (pickle.loads(pickle.dumps(again)).predict(ROWS) == pipeline.predict(ROWS)).all()

@@ -137,3 +137,22 @@ def test_stopping_needs_max_steps_and_an_algorithm_without_pairs(one_api):
     assert "greedy" in refusal(stopping="median", max_steps=5, algorithm="convex")
     assert refusal(stopping="fast", max_steps=5).startswith("stopping.name: should be one of")
     assert one_api.study(algorithm="convex", max_steps=5).info()["stopping"] == {"name": "off"}
+
+
+@pytest.mark.parametrize("rule", ["forecast", "median"])
+def test_results_that_an_edit_ruled_out_stop_nothing(one_client, rule):
+    study = new(one_client, budget=12, stopping=rule)
+    train(study)
+    study.update(budget=20, constraints=["x >= 9"])
+    assert train(study)[12]["state"] == "complete"
+
+
+def test_in_the_loop_a_stopped_objective_may_still_tell(one_client):
+    def objective(trial):
+        steps = range(1, STEPS + 1)
+        last = next((s for s in steps if trial.report(fading(trial.params, s), step=s)), STEPS)
+        trial.tell(fading(trial.params, last), metrics={"steps": last})
+
+    study = new(one_client, budget=12)
+    study.optimize(objective, progress=False)
+    assert {trial["metrics"].get("steps") for trial in study.trials()} == {STEPS, None}

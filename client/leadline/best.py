@@ -64,7 +64,7 @@ class Best:
     def from_json(cls, answer: dict[str, Any]) -> "Best":
         return cls(
             _read(Recommended, answer["recommended"]),
-            answer["observed"] and _read(Observed, answer["observed"]),
+            answer["observed"] and _read(Observed, {"metrics": {}} | answer["observed"]),
             answer["noise"],
             answer["gain"] and _read(Gain, answer["gain"]),
             answer["summary"],

@@ -15,7 +15,7 @@ from .study import Study
 
 EDITABLE = ["space", "assumed", "constraints", "stopping", "budget", "time_limit", "target"]
 EDITABLE += ["min_gain", "max_failures", "heartbeat_timeout", "trial_timeout", "max_attempts"]
-EDITABLE += ["attributes"]
+EDITABLE += ["max_steps", "attributes"]
 
 
 class Client:
@@ -86,6 +86,7 @@ class Client:
             fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"
             message = f"{name} has {field} {info[field]}, not {value}; {fix}"
             warnings.warn(message, StudyMismatchWarning, stacklevel=2)
+        study.awaited = {*info["constrained_metrics"]} - {*(info["objectives"] or ())}
         return study
 
     def _existing(self, path: str) -> Any:
@@ -133,7 +134,9 @@ def _differences(asked: dict[str, Any], info: dict[str, Any]) -> dict[str, Any]:
     if "space" in asked:
         asked["space"] = {name: _no_defaults(p) for name, p in asked["space"].items()}
     for field in asked.keys() & {"algorithm", "stopping"}:
-        choice = asked[field] if isinstance(asked[field], dict) else {"name": asked[field] or "off"}
+        choice = asked[field]
+        choice = ("forecast" if choice else "off") if isinstance(choice, bool) else choice
+        choice = choice if isinstance(choice, dict) else {"name": choice}
         asked[field] = info[field] | choice if choice.get("name") == info[field]["name"] else choice
     for field in asked.keys() - info.keys():
         raise InvalidInputError(f"{field}: unknown field; check its spelling, or remove it")

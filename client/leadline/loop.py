@@ -86,11 +86,10 @@ def _trials(study: "Study", timeout: float | None) -> Iterator[Trial]:
 
 def _run(objective: Objective, trial: Trial) -> Exception | None:
     """The exception that failed the trial, if one did."""
+    trial.in_loop = True
     try:
         with trial:
             value = objective(trial)
-            if trial.cut_short and trial.state == "pruned":
-                return None  # what it returns then is no final value
             if value is not None:
                 trial.tell(value)
                 if trial.state == "failed":

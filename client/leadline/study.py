@@ -29,6 +29,7 @@ class Study:
 
     def __init__(self, connection: Connection, name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
+        self.awaited: set[str] = set()  # constrained metrics that have not been warned of
 
     def __repr__(self) -> str:
         return f"Study({self.name!r} at {self.url})"
@@ -123,6 +124,14 @@ class Study:
         if known.study.id != self.id:
             raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
         known.tell(value, sem=sem, metrics=metrics)
+
+    def check_reported(self, metrics: Iterable[str]) -> None:
+        """A misspelt parameter in a constraint would pass for a metric until the very end."""
+        for name in self.awaited.difference(metrics):
+            self.awaited.discard(name)
+            log.warning(
+                "%s has a constraint on the metric %s, which this result lacks", self.name, name
+            )
 
     def optimize(
         self,

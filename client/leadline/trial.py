@@ -46,6 +46,7 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.ended = self.state != "running"  # for this worker; nothing more is wanted of it
+        self.in_loop = False  # of `optimize`
         self.cut_short = False  # told to stop at its last step, so it presumably did
         if self.lease_seconds and not self.ended:
             heart_for(self.study.url).hold(self)
@@ -62,7 +63,12 @@ class Trial:
         metrics: Metrics | None = None,
     ) -> None:
         """Report the result. NaN or infinity fails the trial."""
+        if self.in_loop and self.cut_short and self.state == "pruned":
+            return  # what a stopped objective has then is no final value
         result = measurement(value, sem, metrics)
+        self.study.check_reported(
+            [*(metrics or ()), *(value if isinstance(value, Mapping) else ())]
+        )
         try:
             self._send("report", result)
         except (UnavailableError, KeyboardInterrupt, SystemExit):
@@ -157,7 +163,7 @@ def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]
     if isinstance(value, Mapping):
         values = {name: _number(f"values.{name}", x) for name, x in value.items()}
     elif isinstance(value, list | tuple) or math.prod(getattr(value, "shape", ())) > 1:
-        values = [_number("values", x) for x in value]
+        values = [_number(f"values.{index}", x) for index, x in enumerate(value)]
     return given(
         value=_number("value", value) if values is None else None,
         values=values,

@@ -22,7 +22,11 @@ def main(argv: list[str] | None = None) -> int:
         module.add_commands(commands.add_parser)
     words = sys.argv[1:] if argv is None else argv
     end = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
-    arguments = parser.parse_args(words[:end], argparse.Namespace(command=words[end + 1 :]))
+    given = argparse.Namespace(command=words[end + 1 :])
+    arguments, unknown = parser.parse_known_args(words[:end], given)
+    if unknown:
+        hint = "; put -- before the command" * (words[0] == "run")
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
     try:
         arguments.run(arguments)
         sys.stdout.flush()

@@ -33,12 +33,13 @@ def connected(arguments: Namespace, may_create: bool = False, patient: bool = Fa
         raise InvalidInputError(f"--db: there is no file {arguments.db}")
     if arguments.db:
         return local(arguments.db)
-    if (
-        os.getenv("LEADLINE_URL")
-        or not (may_create or os.path.exists(usual))
-        or _own_server_is_up()
-    ):
+    if os.getenv("LEADLINE_URL") or _own_server_is_up():
         return Client() if patient else client()
+    if not (may_create or "://" in usual or os.path.exists(usual)):
+        raise UnavailableError(
+            f"No server is running, and there is no {usual} here. Start `leadline serve`, set"
+            " LEADLINE_URL, or give --db."
+        )
     print(
         f"No server is running, so the studies are in {usual.rpartition('@')[2]}", file=sys.stderr
     )
@@ -54,6 +55,10 @@ def _own_server_is_up() -> bool:
     except UnavailableError:
         return False
     return True
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:

@@ -12,12 +12,13 @@ from ..client import Client
 from ..errors import ApiError, InvalidInputError, LeadlineError, NotFoundError
 from ..formats import batch, optuna_database, optuna_journal
 from ..formats.archive import Archive
+from ..formats.columns import Columns, Reading
 from ..formats.optuna_study import OptunaStudy
-from ..formats.results import Reading, Results
+from ..formats.results import Results, content_keys
 from ..formats.sheet import Sheet
 from ..formats.text import read_text
 from ..study import Study
-from .common import connected
+from .common import connected, counted
 from .transfer import FORMAT
 
 
@@ -31,8 +32,8 @@ def bring_in(arguments: Namespace) -> None:
         start = file.read(4096)
     if start.startswith(b"SQLite format 3"):
         return _optuna(optuna_database.read_file(path), arguments)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        raise InvalidInputError(f"{path} is a workbook or an archive; save its table as CSV")
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"\x80")):
+        raise InvalidInputError(f"{path} is a workbook, an archive or a pickle; save it as CSV")
     start = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if start.startswith(b"{") and b'"op_code"' in start.partition(b"\n")[0]:
         return _optuna(optuna_journal.read(path), arguments)
@@ -59,7 +60,7 @@ def _optuna(studies: list[OptunaStudy], arguments: Namespace) -> None:
         for study in studies:
             try:
                 archive = study.archive()
-                _store(archive, archive.home(client, arguments.name), arguments.name)
+                _store(archive, archive.home(client, arguments.name))
             except (ValueError, LookupError) as error:
                 print(f"leadline: {study.name!r} was not imported whole: {error}", file=sys.stderr)
                 refused += 1
@@ -80,7 +81,7 @@ def _json(client: Client, path: Path, arguments: Namespace) -> None:
             " `leadline create`"
         )
     archive = Archive.of_export(content.get("study"), content.get("trials"))
-    return _store(archive, archive.home(client, arguments.name), arguments.name)
+    return _store(archive, archive.home(client, arguments.name))
 
 
 def _csv(client: Client, path: Path, arguments: Namespace) -> None:
@@ -90,25 +91,29 @@ def _csv(client: Client, path: Path, arguments: Namespace) -> None:
     info = existing.info() if existing else None
     reading = Reading(arguments.metric, arguments.direction, arguments.param, info)
     day_first = arguments.dates and arguments.dates == "dmy"
-    results = Results(Sheet(path, reading.is_known, arguments.decimal, day_first), reading)
-    if results.has("ticket"):
-        return _report(client, results.rows)
-    archive = results.archive()
-    adds_to = None if results.has("study") else existing
-    return _store(archive, adds_to or archive.home(client, arguments.name), arguments.name)
+    columns = Columns(Sheet(path, reading.is_known, arguments.decimal, day_first), reading)
+    if columns.has("ticket"):
+        return _report(client, columns.rows)
+    archive = Results(columns).archive()
+    if existing is None or columns.has("study"):
+        return _store(archive, archive.home(client, arguments.name))
+    there = set(content_keys(existing.trials()))  # they may have come in some other way
+    for trial in archive.trials:
+        trial |= {"held_by": existing.id} if trial["key"] in there else {}
+    return _store(archive, existing)
 
 
-def _store(archive: Archive, study: Study, asked_name: str | None) -> None:
+def _store(archive: Archive, study: Study) -> None:
     added, updated = archive.store(study)
     known = len(archive.trials) - added - updated
     others = f", {updated} updated" * bool(updated) + f", {known} already there" * bool(known)
-    print(f"{study.name}: {added} trials added{others}")
+    print(f"{study.name}: {counted(added, 'trial')} added{others}")
     for note in archive.notes:
         print(f"  {note}")
 
 
 def _report(client: Client, rows: list[Any]) -> None:
-    taken, unfinished, refusals = batch.report(client, rows)
-    print(f"{taken} results reported" + f"; {unfinished} trials have none yet" * bool(unfinished))
+    outcomes, refusals = batch.report(client, rows)
+    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()) or "No rows")
     if refusals:
-        raise ApiError("\n".join([f"{len(refusals)} were refused:", *refusals]))
+        raise ApiError("\n".join(refusals))

@@ -1,13 +1,14 @@
 """`leadline run` and `leadline create`."""
 
 import os
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..client import Client
-from ..errors import InvalidInputError, LeadlineError, NoResultsError
+from ..errors import InvalidInputError, LeadlineError, NoResultsError, NotFoundError
 from ..study import Study
 from .common import AddCommand, add_local_option, connected, positive
 
@@ -34,7 +35,9 @@ def add_commands(add: AddCommand) -> None:
         command.set_defaults(run=action)
     running.add_argument("--metric", metavar="NAME", help="as the command prints it, or run_time")
     running.add_argument("--parallel", type=positive(int), metavar="N", help="trials at once")
-    running.add_argument("--gpus", metavar="0,1", help="one for each slot, in turn")
+    running.add_argument(
+        "--gpus", type=_gpus, default=[None], metavar="0,1", help="one for each slot, in turn"
+    )
     running.add_argument("--timeout", type=positive(float), metavar="SECONDS", help="of one trial")
     running.add_argument(
         "--grace",
@@ -69,12 +72,14 @@ def run(arguments: Namespace) -> None:
         )
     file = _read(arguments)
     _settle_job(file, arguments)
-    gpus = [gpu.strip() for gpu in arguments.gpus.split(",")] if arguments.gpus else [None]
+    gpus = arguments.gpus
     with connected(arguments, may_create=True, patient=True) as client:
         study = _joined(client, file, arguments)
         slots = Slots(study, file.job, arguments.dir, arguments.grace)
         token = f"#token={client.token}" if hasattr(client, "token") and sys.stderr.isatty() else ""
-        _say(f"Tuning {study.name}: {client.url}/studies/{study.name}{token}\nLogs: {slots.folder}")
+        aims = slots.info["objectives"] or {slots.metrics[0]: slots.info["direction"]}
+        _say(f"Tuning {study.name}, to {', '.join(f'{way} {name}' for name, way in aims.items())}")
+        _say(f"Dashboard: {client.url}/studies/{study.name}{token}\nLogs: {slots.folder}")
         slots.run(
             [gpus[slot % len(gpus)] for slot in range(arguments.parallel or len(gpus))],
             not arguments.quiet,
@@ -124,6 +129,7 @@ def _settle_job(file: "StudyFile", arguments: Namespace) -> None:
 
 
 def _joined(client: Client, file: "StudyFile", arguments: Namespace) -> Study:
+    _pin_metric(client, file)
     study = file.study(client, arguments.update)
     if arguments.budget and study.info()["budget"] != arguments.budget:
         study.update(budget=arguments.budget)
@@ -131,6 +137,31 @@ def _joined(client: Client, file: "StudyFile", arguments: Namespace) -> Study:
     for note in file.notes:
         _say(f"Note: {note}")
     return study
+
+
+def _pin_metric(client: Client, file: "StudyFile") -> None:
+    """A study remembers what it measures, so that results of another metric never join it."""
+    metric = file.job.metric.name or file.job.metric.pattern
+    try:
+        stored = client.study(file.name).info()["attributes"]
+    except NotFoundError:
+        stored = {"metric": metric} if metric else {}
+    if stored.get("metric", metric) != metric and metric:
+        raise InvalidInputError(
+            f"{file.name} measures {stored['metric']}, not {metric}; give another --name"
+        )
+    if isinstance(given := file.fields.get("attributes", {}), dict):
+        file.fields["attributes"] = stored | given
+
+
+def _gpus(listed: str) -> list[str | None]:
+    found: list[str | None] = []
+    for item in map(str.strip, listed.split(",")):
+        span = re.fullmatch(r"(\d{1,3})-(\d{1,3})", item)
+        found += map(str, range(int(span[1]), int(span[2]) + 1)) if span else [item]
+    if not found or not all(found):
+        raise ValueError
+    return found
 
 
 def _say(text: str) -> None:

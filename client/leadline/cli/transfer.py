@@ -11,9 +11,10 @@ from pathlib import Path
 
 from ..errors import InvalidInputError, LeadlineError, WaitTimeoutError
 from ..study import Study
-from .common import AddCommand, add_local_option, connected, positive
+from .common import AddCommand, add_local_option, connected, counted, positive
 
 FORMAT = {"format": "leadline", "version": 1}
+EXPORT_STARTS = (b'{"format": "leadline"', "\ufeffnumber,state,value,".encode())
 
 
 def add_commands(add: AddCommand) -> None:
@@ -54,6 +55,12 @@ def import_file(arguments: Namespace) -> None:
 
 
 def export(arguments: Namespace) -> None:
+    if arguments.output and arguments.output.is_file():
+        with arguments.output.open("rb") as file:
+            if (start := file.read(100)) and not start.startswith(EXPORT_STARTS):
+                raise InvalidInputError(
+                    f"{arguments.output} exists, and is no export; name another"
+                )
     with connected(arguments) as client, _output(arguments.output) as write:
         study = client.study(arguments.name)
         write([study.call("GET", "/trials.csv")] if _is_csv(arguments) else _as_json(study))
@@ -75,7 +82,7 @@ def suggest(arguments: Namespace) -> None:
         rows = batch.blank_rows(study, trials)
         write([batch.as_csv(rows) if _is_csv(arguments) else batch.as_json(rows)])
     print(
-        f"{len(trials)} trials. Fill in their results, then run `leadline import` on the file.",
+        f"{counted(len(trials), 'trial')}. Fill in the results, then `leadline import` the file.",
         file=sys.stderr,
     )
 
@@ -110,6 +117,8 @@ def _output(path: Path | None) -> Iterator[Callable[[Iterable[str]], None]]:
         ) as out:
             yield out.writelines
         return
+    if not path.parent.is_dir():
+        raise InvalidInputError(f"there is no folder {path.parent}")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".leadline-") as folder:
         with open(f"{folder}/draft", "w", encoding="utf-8", newline="") as out:
             yield out.writelines

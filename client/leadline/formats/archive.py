@@ -59,7 +59,8 @@ class Archive:
     def store(self, study: Study) -> tuple[int, int]:
         """How many trials were new, and how many had gained a result."""
         added = updated = 0
-        for start, batch in () if study.id == self.origin else _batches(self.trials):
+        news = [trial for trial in self.trials if trial.pop("held_by", self.origin) != study.id]
+        for start, batch in _batches(news):
             answer = _sent(study, start, batch)
             added, updated = added + answer["added"], updated + answer["updated"]
         return added, updated

@@ -1,7 +1,9 @@
 """Suggestions that go out as a file and come back with results. A ticket names each trial."""
 
 import json
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from ..trial import Trial
 from .cells import cell, csv_text
 
 Row = dict[str, Any]
+ROUNDING = 0.005
 TICKET = re.compile(r"([\w.-]+)/([0-9a-f]{16})/(\d+)/(\d+)")
 
 
@@ -55,27 +58,40 @@ def _cells(row: Row) -> Iterator[tuple[str, str]]:
             yield field if name is None else f"{field}.{name}", "" if blank else cell(item)
 
 
-def report(client: Client, rows: list[Row]) -> tuple[int, int, list[str]]:
-    """How many rows were taken, how many have no result yet, and why any others were refused."""
-    tickets = [
-        TICKET.fullmatch(str(row.get("ticket")) if isinstance(row, dict) else "") for row in rows
-    ]
-    if None in tickets:
-        raise InvalidInputError(
-            f"ticket: row {tickets.index(None) + 1} lacks the one that `leadline suggest` wrote"
-        )
-    taken, refusals = 0, []
-    for row, (name, id, number, attempt) in zip(
-        rows, (t.groups() for t in tickets if t), strict=True
-    ):
-        if result := _result(row):
-            study = Study(client.connection, name, id)
-            try:
-                study.call("POST", f"/trials/{number}/report", result | {"attempt": int(attempt)})
-                taken += 1
-            except ApiError as error:
-                refusals.append(f"trial {number}: {error}")
-    return taken, len(rows) - taken - len(refusals), refusals
+def report(client: Client, rows: list[Row]) -> tuple[Counter[str], list[str]]:
+    """What became of the rows, and why any were refused."""
+    tickets = []
+    for place, row in enumerate(rows, 1):
+        if not (ticket := isinstance(row, dict) and TICKET.fullmatch(str(row.get("ticket")))):
+            raise InvalidInputError(f"row {place} lacks the ticket that `leadline suggest` wrote")
+        tickets.append(ticket.groups())
+    outcomes, refusals = Counter[str](), []
+    for row, (name, id, number, attempt) in zip(rows, tickets, strict=True):
+        try:
+            outcomes[_report(Study(client.connection, name, id), number, int(attempt), row)] += 1
+        except ApiError as error:
+            outcomes["refused"] += 1
+            refusals.append(f"trial {number}: {error}")
+    return outcomes, refusals
+
+
+def _report(study: Study, number: str, attempt: int, row: Row) -> str:
+    if not (result := _result(row)):
+        return "with no `value` yet"
+    trial = study.call("GET", f"/trials/{number}")
+    for name, suggested in trial["params"].items():
+        if not _same(used := row.get("params", {}).get(name, suggested), suggested):
+            raise InvalidInputError(
+                f"{name} was {suggested}, not {used}. Import other settings with no ticket column"
+            )
+    study.call("POST", f"/trials/{number}/report", result | {"attempt": attempt})
+    return "reported" if trial["state"] in ("queued", "running") else "had ended already"
+
+
+def _same(a: Any, b: Any) -> bool:
+    """A spreadsheet may have rounded it."""
+    numbers = type(a) in (int, float) and isinstance(b, float)
+    return math.isclose(a, b, rel_tol=ROUNDING) if numbers else bool(a == b)
 
 
 def _result(row: Row) -> Row:
@@ -87,6 +103,8 @@ def _result(row: Row) -> Row:
     said = {
         k: x for k in ("value", "values", "sem", "metrics") if (x := filled(row.get(k))) is not None
     }
+    if isinstance(said.get("values"), dict) and len(said["values"]) == 1:  # as --metric names it
+        [said["value"]] = said.pop("values").values()
     if row.get("failure"):
         return said | {"failed": str(row["failure"])}
     return said if said.keys() & {"value", "values"} else {}

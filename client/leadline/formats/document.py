@@ -43,6 +43,7 @@ class Document:
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+            problem = problem.partition(" with value ")[0]
             raise InvalidInputError(f"{path}:{mark.line + 1 if mark else 1}: {problem}") from None
         except RecursionError:
             raise InvalidInputError(f"{path}: nest it at most {DEEPEST} levels deep") from None

@@ -22,6 +22,7 @@ STATES = {
     "WAITING": "queued",
 }
 MOST_OBJECTIVES, MOST_LIMITS = 4, 8
+SUGGESTED_BY = "leadline:study"  # a system attribute: the id of a study that has the trial already
 
 
 @dataclass(slots=True)
@@ -164,6 +165,8 @@ def recorded(trial: OptunaTrial, objectives: list[str]) -> dict[str, Any]:
             row |= {"state": "failed", "failure": f"the value was {', '.join(map(str, values))}"}
     elif values:
         row["value"] = values[0]
+    if SUGGESTED_BY in trial.system_attrs:
+        row["held_by"] = trial.system_attrs[SUGGESTED_BY]
     if trial.state == "FAIL":
         row["failure"] = str(trial.system_attrs.get("fail_reason", "it failed in Optuna"))
     if metrics := dict(zip(objectives, values, strict=False)) | constraints(trial):

@@ -107,7 +107,9 @@ class Sheet:
     def _check_shape(self) -> None:
         names = [name for name in self.header if name]
         for name in (name for index, name in enumerate(names) if name in names[:index]):
-            raise InvalidInputError(f"{self.path}: two columns are called {name}; rename one")
+            raise InvalidInputError(
+                f"{self.path}: two columns are called {name}; give one row of distinct names"
+            )
         for index, row in enumerate(self.rows):
             if any(row[len(self.header) :]):
                 raise self.fault(

@@ -15,6 +15,7 @@ from .document import Document
 from .text import fingerprint, study_name
 
 JOB_FIELDS = ("command", "flags", "env", "metric", "timeout")
+SHELL_WORDS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 METRIC_KINDS = {"name": str, "pattern": str, "file": str, "step": str | bool, "take": str}
 
 
@@ -84,9 +85,12 @@ def default_name(path: Path) -> str:
 def words(document: Document, command: Any, field: str = "command") -> list[str]:
     if isinstance(command, str):
         try:
-            return shlex.split(command)
+            split = shlex.split(command)
         except ValueError as error:
             raise document.fault(field, str(error)) from None
+        if SHELL_WORDS.intersection(split) or re.match(r"\s*\w+=", command):
+            raise document.fault(field, "no shell reads it; use a script, and `env` for variables")
+        return split
     if not isinstance(command, list):
         raise document.fault(field, "give a list of words, as in [python, train.py]")
     for index, word in enumerate(command):
@@ -98,6 +102,8 @@ def words(document: Document, command: Any, field: str = "command") -> list[str]
 def _metric(document: Document, given: Any) -> Metric:
     given = given if isinstance(given, dict) else {"name": given}
     for name, value in given.items():
+        if name in ("goal", "direction", "mode"):
+            raise document.fault(f"metric.{name}", "give `direction` beside `metric`, not in it")
         if name not in METRIC_KINDS:
             raise document.fault(f"metric.{name}", f"unknown field; use {', '.join(METRIC_KINDS)}")
         if not isinstance(value, METRIC_KINDS[name]) or value == "":

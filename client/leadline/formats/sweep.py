@@ -40,7 +40,9 @@ def from_document(document: Document) -> StudyFile:
         paths[name], written_as[f"space.{name}"] = path, spec.field
         notes += [f"{name}: {note}"] if note else []
     if not space:
-        raise sweep.fault("parameters", "give at least one")
+        raise sweep.fault(
+            "parameters", f"give at least one; the file has {', '.join(map(str, sweep.data))}"
+        )
     fields = {
         "space": space,
         "algorithm": METHODS[sweep.one_of("method", list(METHODS), "bayes")],
@@ -131,6 +133,8 @@ def _parameter(spec: Fields) -> tuple[Parameter, str | None]:
     parameter = Float(low, high, log=log)
     if kind.startswith("q_"):
         parameter = multiples(low, high, log, spec.number("q", 1, above=0))
+    if kind.endswith("log_uniform") and 0 < spec.data["min"] < spec.data["max"] <= 1:
+        return parameter, f"{kind} takes logarithms, so this is {low:.3g} to {high:.3g}"
     evenly = f"searched evenly from {parameter['low']:.4g} to {parameter['high']:.4g}"
     approximate = kind.endswith(("normal", "beta"))
     return parameter, f"{kind} is {evenly}{' on a log scale' * log}" if approximate else None

@@ -14,6 +14,7 @@ from ..errors import StudyDone, WaitTimeoutError
 from ..formats.archive import Archive
 from ..formats.inference import distinct, with_conditions
 from ..formats.optuna_study import (
+    SUGGESTED_BY,
     OptunaStudy,
     OptunaTrial,
     constraints,
@@ -27,7 +28,6 @@ from ..trial import Trial
 from .common import default_client
 
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
-SENT = "leadline:trial"  # a system attribute of the trials that ran as Leadline suggested
 
 
 class LeadlineSampler(optuna.samplers.BaseSampler):
@@ -119,7 +119,7 @@ class Mirror:
                 converted = _converted(past, past.state, past.values)
                 self._seen[past.number] = row = recorded(converted, described.objectives)
                 self._limits |= dict.fromkeys(constraints(converted))
-                unsent += [] if SENT in past.system_attrs else [row]
+                unsent.append(row)
         space = {
             label(name): parameter_of(distribution_to_json(x)) for name, x in distributions.items()
         }
@@ -157,7 +157,7 @@ class Mirror:
         else:
             trial.fail(row["failure"])
         id = source._storage.get_trial_id_from_study_id_trial_number(source._study_id, ended.number)
-        source._storage.set_trial_system_attr(id, SENT, trial.number)
+        source._storage.set_trial_system_attr(id, SUGGESTED_BY, trial.study.id)
 
 
 def _described(study: optuna.Study) -> OptunaStudy:
@@ -184,7 +184,11 @@ def _converted(
         },
         dict(enumerate(values or ())),
         trial.intermediate_values,
-        system_attrs={k: v for k, v in trial.system_attrs.items() if k.startswith("constraints")},
+        system_attrs={
+            k: v
+            for k, v in trial.system_attrs.items()
+            if k.startswith(("constraints", SUGGESTED_BY))
+        },
     )
 
 

@@ -55,6 +55,12 @@ class LeadlineSearchCV(BaseSearchCV):  # type: ignore[misc]
         self.space, self.n_trials = space, n_trials
         self.random_state, self.client = random_state, client
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted search gets saved and shared, and its client may hold a token."""
+        return dict(super().__getstate__()) | (
+            {"client": None} if hasattr(self, "cv_results_") else {}
+        )
+
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
         if not isinstance(self.space, Mapping):
             raise InvalidInputError("space: give one dict; `when` makes a parameter conditional")

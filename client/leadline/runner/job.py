@@ -5,10 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from ..errors import InvalidInputError
+from ..trial import Trial
+from .folder import Folder
 
 Params = dict[str, Any]
 RUN_TIME = "run_time"
@@ -78,27 +79,13 @@ class Job:
 class Launch:
     """One trial's command line and environment. No shell ever sees them."""
 
-    def __init__(
-        self,
-        job: Job,
-        names: list[str],
-        params: Params,
-        number: int,
-        seed: int,
-        attempt: int,
-        folder: Path,
-    ) -> None:
+    def __init__(self, job: Job, names: list[str], trial: Trial, folder: Folder) -> None:
+        params, params_file = trial.params, folder.params_file
         self._text = str if job.sweep_paths else _text
         self._config = _nested(params, job.sweep_paths) if job.sweep_paths else params
-        params_file = folder / "params.json"
         params_file.write_text(json.dumps(self._config))
-        own = {
-            "trial": number,
-            "trial_dir": folder,
-            "seed": seed,
-            "attempt": attempt,
-            "params_file": params_file,
-        }
+        own: Params = {"trial": trial.number, "seed": trial.seed, "attempt": trial.attempt}
+        own |= {"trial_dir": folder.path, "params_file": params_file}
         self._values = {name: str(value) for name, value in own.items()}
         self._values |= {"args_json": json.dumps(self._config), "args_json_file": str(params_file)}
         self._values |= {name: self._text(value) for name, value in params.items()}

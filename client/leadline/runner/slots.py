@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..progress import Progress
 from ..study import Study
 from .attempt import ENDING_SIGNALS, Attempt
 from .job import PER_TRIAL, PLACEHOLDER, Job
+from .lines import LineReader
 from .process import Process
 
 PASSED_ON = (signal.SIGUSR1, signal.SIGUSR2)  # schedulers use these to ask for a checkpoint
@@ -24,6 +26,8 @@ class Slots:
         self.folder = folder.absolute() / f"{study.name}-{study.id[:6]}"
         objectives = list(self.info["objectives"] or [job.metric.name or "value"])
         self.metrics = list(dict.fromkeys([*objectives, *self.info["constrained_metrics"]]))
+        self.reader = LineReader(job.metric, self.metrics)
+        self._noted: set[str] = set()
         self.interrupted = threading.Event()
         self.signal: int | None = None
         self._processes: set[Process] = set()
@@ -59,6 +63,12 @@ class Slots:
                 signal.signal(number, handler)
         if self._error:
             raise self._error
+
+    def note(self, text: str) -> None:
+        """Said once."""
+        if text not in self._noted:
+            self._noted.add(text)
+            print(f"\rNote: {text}", file=sys.stderr)
 
     @contextlib.contextmanager
     def watching(self, start: Callable[[], Process]) -> Iterator[Process]:

@@ -37,6 +37,13 @@ class Constrained(Encoding):
             ends[:, column] = choices[:-1].min(), choices[:-1].max()
         self._ends = ends
         self._anchor = self._deep_inside()
+        if (self._moves & ~self.discrete).any():
+            drawn = self.sample(np.random.default_rng(0), 64)[:, self._moves]
+            if not np.isnan(drawn).any() and np.ptp(drawn, axis=0).max() < 1e-9:
+                raise Invalid(
+                    "constraints: they leave no room to search. For a fixed sum, drop one parameter"
+                    " and let the job work it out from the others"
+                )
 
     def allows(self, points: Array) -> Array:
         amounts = self._amounts(points)

@@ -121,6 +121,11 @@ class History:
         return [self, *self.others]
 
     @property
+    def eligible(self) -> Array:
+        """Which results could be the answer as they stand."""
+        return self.results["feasible"] & self.results["inside"]
+
+    @property
     def lost(self) -> Array:
         """Which rows of `ended` say nothing of the value."""
         return np.isnan(self.ended["value"]) & ~self.ended["stopped"]

@@ -15,6 +15,7 @@ from .interface import Setting
 
 FEWEST_PEERS = 5
 MOST_PEERS = 500
+LAST_STRETCH = 0.85  # past this share of its steps, a result is worth the rest
 DRAWS = 2048
 
 
@@ -31,11 +32,11 @@ class Stopper:
         step = curve[-1, 0]
         if rule.name == "off" or not rule.min_steps <= step < self._max_steps:
             return None
-        if not history.results["feasible"].any():
+        if not history.eligible.any():
             return None
         curves = [curve_of(checkpoints, i, each.sign) for i, each in enumerate(history.objectives)]
         if isinstance(rule, ForecastRule):
-            if len(curve) < 2:  # it has shown no pace yet
+            if len(curve) < 2 or step > LAST_STRETCH * self._max_steps:
                 return None
             chance, done = self._chance_of_winning(history, point, curves), step / self._max_steps
             # Early on, a few more steps cost little. Near the end, there is little to save.
@@ -54,7 +55,7 @@ class Stopper:
 
     def _chance_of_winning(self, history: History, point: Array, curves: list[Array]) -> float:
         """That no result which meets the constraints will be as good in every objective."""
-        rows = np.flatnonzero(history.results["feasible"])
+        rows = np.flatnonzero(history.eligible)
         rivals = np.column_stack([each.results["value"][rows] for each in history.objectives])
         rivals = moocore.filter_dominated(rivals) if history.others else rivals.min(keepdims=True)
         shares, beaten = (np.arange(DRAWS) + 0.5) / DRAWS, np.ones((DRAWS, len(rivals)), bool)
@@ -93,7 +94,7 @@ class Stopper:
                 levels = self._from_settings(history, axis, points, np.zeros(1))[:, 0]
                 leads.append(levels[0] / 2 - levels[1:] / 2)
         worst, best = np.max(leads, axis=0), np.min(leads, axis=0)
-        comparable = (best >= 0) | (worst <= 0)
+        comparable = ((best >= 0) | (worst <= 0)) & history.encoding.contains(points[1:])
         if history.limits:
             comparable &= self._fits(history).log_chance(points[1:]) > np.log(0.5)
         return np.asarray(worst[comparable] > 0)

@@ -13,11 +13,13 @@ from ..domain.algorithm import Name
 from ..domain.errors import Refusal
 from ..domain.fields import Model, brief
 from ..domain.stopping import RuleName
+from ..domain.study import NewStudy, StudyEdit
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 10
 KINDS = ("float", "int", "ordinal", "categorical")
 NAMED = {"algorithm": ("name", get_args(Name)), "stopping": ("name", get_args(RuleName))}
+FIXED = NewStudy.model_fields.keys() - StudyEdit.model_fields.keys() - {"name", "seed"}
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 PARAMETER_ADVICE = (
     'should be a JSON object such as {"type": "float", "low": 0, "high": 1}; in the SDK, use'
@@ -75,6 +77,8 @@ def _explain(fault: Mapping[str, Any]) -> str:
     if kind.startswith("union_tag"):
         tag, options = NAMED.get(path[0], ("type", KINDS))
         path, message = [*path, tag], f"should be one of {', '.join(options)}"
+    elif kind == "extra_forbidden" and len(path) == 1 and path[0] in FIXED:
+        return f"{path[0]}: only a new study takes this; it cannot be changed"
     elif kind == "model_attributes_type" and path[0:1] == ["space"]:
         return f"{'.'.join(path)}: {PARAMETER_ADVICE}"
     elif message.startswith("Input "):

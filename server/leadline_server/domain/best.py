@@ -13,7 +13,7 @@ class Observed(Model):
     params: Params
     value: float
     trial: int
-    metrics: dict[str, float | None]
+    metrics: dict[str, float | None] = Field(default={}, exclude_if=lambda metrics: not metrics)
 
 
 class Expected(Model):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -114,6 +115,8 @@ def check(constraints: Sequence[Constraint], space: Space) -> None:
         is_plain = sum(len(term.names) for term in constraint.terms) == 1
         for name in constraint.names:
             parameter = space.root.get(name)
+            if parameter is None and "/" in name and name.split("/")[0] in space.root:
+                raise Invalid(f"constraints.{index}: {name} is a quotient; multiply it out")
             if parameter is None and not is_plain:
                 raise Invalid(
                     f"constraints.{index}: {brief(name)} is not a parameter; the space has"
@@ -124,5 +127,9 @@ def check(constraints: Sequence[Constraint], space: Space) -> None:
                 for choice in parameter.choices
             ):
                 raise Invalid(f"constraints.{index}: {name} has choices that are not numbers")
-    if sum(constraint.is_on_metric(space) for constraint in constraints) > limits.METRIC_LIMITS:
+    on_metrics = [each.as_limit() for each in constraints if each.is_on_metric(space)]
+    for (name, sign, most), (other, other_sign, other_most) in combinations(on_metrics, 2):
+        if name == other and sign != other_sign and most + other_most < 0:
+            raise Invalid(f"constraints: no value of {name} meets them all")
+    if len(on_metrics) > limits.METRIC_LIMITS:
         raise Invalid(f"constraints: keep to {limits.METRIC_LIMITS} on metrics")

@@ -58,6 +58,8 @@ class Definition(Model):
     @model_validator(mode="before")
     @classmethod
     def _first_objectives_direction(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("direction"), list):
+            raise ValueError('for several directions, give objectives: {"loss": "minimize", ...}')
         objectives = given.get("objectives") if isinstance(given, dict) else None
         first = next(iter(objectives.values()), None) if isinstance(objectives, dict) else None
         return {"direction": first} | given if first in ("minimize", "maximize") else given
@@ -109,6 +111,8 @@ class Definition(Model):
         stops, several = self.stopping != Off(), bool(self.other_objectives)
         if stops and self.max_steps is None:
             raise Invalid("stopping: it needs max_steps, the step at which a full run ends")
+        if getattr(self.stopping, "min_steps", 0) > (self.max_steps or 0):
+            raise Invalid(f"stopping.min_steps: it is past max_steps ({self.max_steps}); lower it")
         for field in ("target", "min_gain"):
             if several and getattr(self, field) is not None:
                 raise Invalid(f"{field}: it needs a study with one objective; leave it out")

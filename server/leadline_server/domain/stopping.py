@@ -33,8 +33,8 @@ Rule = Annotated[ForecastRule | MedianRule | HalvingRule | Off, Field(discrimina
 NameOrRule = Annotated[
     Rule,
     BeforeValidator(
-        lambda rule: named("off" if rule is False else rule),
-        json_schema_input_type=RuleName | Literal[False] | Rule,
+        lambda rule: named(("forecast" if rule else "off") if isinstance(rule, bool) else rule),
+        json_schema_input_type=RuleName | bool | Rule,
     ),
 ]
 

@@ -33,6 +33,7 @@ class StudyEdit(Model):
     space: Space | None = None
     assumed: Params | None = None
     constraints: ConstraintTexts | None = None
+    max_steps: PositiveCount | None = None
     stopping: NameOrRule | None = None
     budget: PositiveCount | None = None
     max_failures: PositiveCount | None = None

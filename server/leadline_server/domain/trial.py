@@ -77,13 +77,14 @@ class Outcome(Model):
         if not names or not self.measured:
             return self
         given = {names[0]: self.value} if self.values is None else self.values
-        wanted = Invalid(f"{field}values: give a number for each of {brief(names)}")
+        needed = names[:1] if partly and isinstance(given, dict) else names
+        wanted = Invalid(f"{field}values: give a number for each of {brief(needed)}")
         if isinstance(given, list):
             if len(given) != len(names):
                 raise wanted
             given = dict(zip(names, given, strict=True))
         metrics = _blank_non_finite(self.metrics | given)
-        if any(name not in metrics for name in names[: 1 if partly else None]):
+        if any(name not in metrics for name in needed):
             raise wanted
         changes: dict[str, Any] = {"value": metrics[names[0]], "values": None, "metrics": metrics}
         if unusable := [name for name in names if name in metrics and metrics[name] is None]:

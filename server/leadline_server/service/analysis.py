@@ -65,6 +65,11 @@ def _analysis(context: Context, study: Progress, cache: StudyCache, history: His
         notes[:0] = advice.on_bounds(encoding, point, landscape.importances if landscape else None)
     if path:
         notes.insert(0, Advice(topic="progress", text=NARROWING))
+    elif best.front:
+        notes.insert(0, advice.on_front(history, [point.trial for point in best.front]))
+    elif len(history.results) and not best.recommended:
+        text = "No trial meets the constraints yet. Run more, or loosen them."
+        notes.insert(0, Advice(topic="progress", text=text))
     elif best.recommended:
         notes.insert(0, advice.on_progress(history, landscape, evident, best.noise or 0))
     if landscape is None:

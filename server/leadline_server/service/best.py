@@ -89,7 +89,10 @@ def _advice(cache: StudyCache, history: History) -> Recommendation:
 def _described(
     db: Connection, study: Progress, cache: StudyCache, history: History, advice: Recommendation
 ) -> dict[str, Any]:
-    measured = [*(metric for metric, _ in history.limits), *history.objectives]
+    measured = [
+        *history.objectives,
+        *(x for x, _ in history.limits if x.metric not in (cache.definition.objectives or ())),
+    ]
     return dict(_expected(advice.estimate, history.sign)) | {
         "params": cache.params_at(db, study, advice.point, advice.trial),
         "trial": advice.trial,

@@ -72,12 +72,16 @@ class Change:
 
     def queue(self, trial: TrialRow, definition: Definition, **columns: Any) -> TrialRow:
         """A trial that an edit of the space has ruled out is voided, so that no job gets it."""
+        params, space = dict(trial["params"]), definition.space
+        for name in space.parents_first if definition.assumed else ():
+            if name in definition.assumed and space.is_active(name, params):
+                params.setdefault(name, definition.assumed[name])
         try:
-            definition.allowed(trial["params"], "params")
+            definition.allowed(params, "params")
         except Invalid as error:
             why = f"the space changed before it could run ({error})"
             return self.update(trial, **columns, state="void", failure=why, finished_at=self.now)
-        return self.update(trial, **columns, state="queued")
+        return self.update(trial, **columns, state="queued", params=params)
 
     def redefine(self, definition: Definition) -> None:
         self.study.edition += 1

@@ -5,6 +5,7 @@ import logging
 from ..algorithms.constrained import encoding_for
 from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid
+from ..domain.parameters import is_number
 from ..domain.study import ALLOWANCES, REMOVABLE, Study, StudyEdit
 from ..domain.trial import Trial
 from ..storage import trials
@@ -55,6 +56,13 @@ def _edited(old: Definition, given: dict[str, object]) -> Definition:
             raise Invalid(
                 f"constraints: {constraint.text} needs a dropped parameter; remove it too"
             )
+    for name, value in new.assumed.items() if "assumed" in given else ():
+        parameter = new.space.root.get(name)
+        try:  # a number may lie outside the range
+            if parameter and (parameter.type == "categorical" or not is_number(value)):
+                parameter.checked(value)
+        except ValueError as error:
+            raise Invalid(f"assumed.{name}: {error}") from None
     # What was assumed before still holds, since the trials that lack it are still there.
     kept = {name: value for name, value in old.assumed.items() if name in new.space.root}
     return new.model_copy(update={"assumed": kept | (new.assumed if "assumed" in given else {})})

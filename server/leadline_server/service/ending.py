@@ -32,7 +32,7 @@ def review(context: Context, ref: StudyRef) -> None:
 
 def _why(context: Context, study: Progress, cache: StudyCache, history: History) -> str | None:
     target, min_gain, sign = cache.definition.target, cache.definition.min_gain, history.sign
-    values = history.results["value"][history.results["feasible"]]
+    values = history.results["value"][history.eligible]
     if target is not None and (values <= sign * target).any():
         # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
         noisy = history.noise.seen or cache.definition.algorithm.name in ("convex", "one-point")

@@ -1,9 +1,15 @@
 """A study's trials in the shapes that plots want."""
 
+from collections.abc import Sequence
 from itertools import accumulate, groupby
+from typing import Any
+
+from sqlalchemy import Connection
 
 from ..domain.analysis import Curve, Curves, Table, Trend
 from ..domain.constraints import meets
+from ..domain.definition import Definition
+from ..domain.study import Progress
 from ..storage import summaries
 from .context import Context, StudyRef, find
 
@@ -28,13 +34,27 @@ def trend(context: Context, ref: StudyRef, points: int) -> Trend:
         study = find(db, ref)
         definition = context.caches.get(db, study).definition
         width = max(1, -(-study.next_number // points))
-        rows = [] if definition.paired else summaries.lowest(db, study.id, definition.sign, width)
+        rows: Sequence[Any] = []
+        if definition.on_metrics:
+            rows = _lowest_feasible(db, study, definition, width)
+        elif not definition.paired:
+            rows = summaries.lowest(db, study.id, definition.sign, width)
     records = list(zip(rows, accumulate((low for _, low in rows), min), strict=True))
     kept = [next(run) for _, run in groupby(records, key=lambda record: record[1])]
     kept += records[-1:] if kept[-1:] != records[-1:] else []
     return Trend(
         trials=[row[0] for row, _ in kept], values=[definition.sign * low + 0.0 for _, low in kept]
     )
+
+
+def _lowest_feasible(
+    db: Connection, study: Progress, definition: Definition, width: int
+) -> list[Any]:
+    limits = [constraint.as_limit() for constraint in definition.on_metrics]
+    rows = summaries.stream(db, study, ["number", "state", "value", "metrics"])
+    met = (row for row in rows if row.state == "complete" and meets(limits, row.metrics))
+    runs = (list(run) for _, run in groupby(met, key=lambda row: row.number // width))
+    return [(run[-1].number, min(definition.sign * row.value for row in run)) for run in runs]
 
 
 def curves(context: Context, ref: StudyRef, limit: int) -> Curves:

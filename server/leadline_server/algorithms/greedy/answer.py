@@ -65,7 +65,7 @@ def answer(
         checked = audible or trial_at(history, point) is None
         values, spread = _value_draws(fit, history, point, variance, checked, rng)
     measured = _baseline_rows(history, setting)
-    gains = _reference_draws(fit, history, measured, rng) - values
+    gains = _reference_draws(fits, history, measured, rng) - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = _allowing_for_no_signal(fit, history, values, gains, rng)
     if noise.coarse:  # no mean can beat a win
@@ -165,13 +165,15 @@ def _value_draws(
 
 
 def _reference_draws(
-    fit: Fit, history: History, baseline_rows: Array, rng: np.random.Generator
+    fits: Fits, history: History, baseline_rows: Array, rng: np.random.Generator
 ) -> Array:
     """Draws of the gap at the baseline, if it has a result, or else of the median gap."""
-    results, rows = history.results, baseline_rows[:1]
+    [fit], results, rows = fits.objectives, history.results, baseline_rows[:1]
     if len(rows) and history.noise.absent:
         return np.repeat(fit.gaps.of(results["value"][rows]), DRAWS)
     points = results["point"][rows] if len(rows) else history.encoding.sample(rng, 256)
+    if (allowed := fits.log_chance(points) > np.log(0.5)).any():
+        points = points[allowed]
     heads = np.median(fit.network(points)[:, 1:], axis=0)
     return fit.warp.inverse(
         heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))

@@ -9,35 +9,55 @@ from functools import cached_property
 
 import numpy as np
 
-from ...domain.space import Space
+from ...domain.parameters import ChoiceParameter, is_number
 from ...domain.warm import Source
 from ..encoding import Array, Encoding
 from ..interface import Setting
 from .fit import Data
 from .surrogate import Surrogate
 
+LANDMARKS = 257
 BELIEF = 2.0  # the spread of such a unit's weight, before any result
 
 
 class Earlier:
-    """Fitted over both spaces. Parameters that only the source has stay at their best."""
+    """Fitted in its own space. Parameters that only it has stay at their best."""
 
     def __init__(self, source: Source, encoding: Encoding, seed: int) -> None:
-        ours, theirs = encoding.space.root, source.space.root
-        extra = {n: p.model_copy(update={"when": {}}) for n, p in theirs.items() if n not in ours}
-        joint = Encoding(Space.model_construct(ours | extra))
-        self._unknown = np.array([name not in theirs for name in ours])
-        points, values = joint.encode(source.params), np.array(source.values)
+        self._ours, self._theirs = encoding, Encoding(source.space)
+        points, values = self._theirs.encode(source.params), np.array(source.values)
         data = Data(points, values, np.full(len(values), np.nan), np.ones(len(values), bool))
         rng = np.random.default_rng([seed, 6])
-        self._network = Surrogate(joint, Setting(seed)).settled_fit(data, rng).network
-        leader = points[self._network(points)[:, 0].argmin()]
-        self._extra = leader[encoding.size :]
-        self.favourite = encoding.nearest(leader[None, : encoding.size])[0]
+        self._network = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng).network
+        leader = self._network(points)[:, 0].argmin()
+        self._leader = points[leader]
+        self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
+        self._is_choice = [isinstance(each, ChoiceParameter) for each in encoding.parameters]
+        self._shared = [
+            (encoding.names.index(name), column, self._landmarks(name))
+            for column, name in enumerate(self._theirs.names)
+            if name in encoding.names
+        ]
 
     def __call__(self, points: Array) -> Array:
-        extra = np.tile(self._extra, (len(points), 1))
-        return self._network(np.hstack([np.where(self._unknown, np.nan, points), extra]))
+        numbers = np.where(self._is_choice, self._ours.level(points), self._ours.numbers(points))
+        theirs = np.tile(self._leader, (len(points), 1))
+        for ours, column, landmarks in self._shared:
+            theirs[:, column] = np.interp(numbers[:, ours], *landmarks)
+        return self._network(theirs)
+
+    def _landmarks(self, name: str) -> tuple[Array, Array]:
+        """Some of a parameter's numbers here, in order, and its coordinates for them there."""
+        ours, theirs = self._ours.space.root[name], self._theirs.space.root[name]
+        column = self._theirs.names.index(name)
+        if isinstance(ours, ChoiceParameter):
+            numbers, settings = list(range(ours.levels)), ours.choices
+        else:
+            axis = np.linspace(0, 1, LANDMARKS)
+            known = getattr(theirs, "choices", None) or self._theirs.values_along(column, axis)
+            numbers = settings = sorted(filter(is_number, known)) or [ours.low]
+        places = self._theirs.encode([{name: setting} for setting in settings])[:, column]
+        return np.array(numbers, float), places.clip(0, 1)
 
 
 class WarmStart:

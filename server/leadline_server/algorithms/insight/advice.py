@@ -55,6 +55,14 @@ def on_progress(
     return Advice(topic="progress", text=text)
 
 
+def on_front(history: History, trials: list[int | None]) -> Advice:
+    late = history.results["number"][2 * len(history.results) // 3 :]
+    new = len(set(late.tolist()).intersection(trials))
+    verdict = "likely to add to the front" if new else "unlikely to help much"
+    text = f"More trials are {verdict}: the last third gave {new} of its {len(trials)} points."
+    return Advice(topic="progress", text=text)
+
+
 def on_bounds(encoding: Encoding, point: Array, importances: Array | None) -> Iterator[Advice]:
     levels = encoding.level(point)
     at_low = np.where(encoding.discrete, levels == 0, point < NEAR_BOUND)

@@ -15,14 +15,15 @@ export function front(store) {
   const pickers = names.length > 2 && [["across", names[1]], ["up", names[0]]]
     .map(([axis, usual]) => select(axis, names, chosen(axis, usual), (name) => change({ [axis]: name })));
   const logs = checkbox("Log axes", Boolean(address.get("logs")), (on) => change({ logs: on && "1" }));
-  const list = el("div.scroll.short", { tabindex: 0 });
-  const node = card(null, el("div.row", el("h2", "Pareto front"), pickers, logs), chart.node,
+  const title = el("h2"), list = el("div.scroll.short", { tabindex: 0 });
+  const node = card(null, el("div.row", title, pickers, logs), chart.node,
     note("The front is of expected values, so a lucky result may lie beyond it. A point's chance is that no other trial is truly better in every objective."), list);
   node.hidden = true;
 
   function update() {
     const points = store.best?.front ?? [], params = Object.keys(store.study.space);
     node.hidden = !points.length;
+    title.textContent = `Pareto front: ${points.length} of ${store.study.counts.complete} results`;
     fill(list, table(".front", ["trial", ...names, "chance", ...params], points.map((point) => [
       point.trial === store.best.recommended.trial ? el("strong", `${point.trial} (recommended)`) : String(point.trial ?? "untried"),
       ...names.map((name) => number(point.metrics[name].value)), `${Math.round(100 * point.chance)}%`,

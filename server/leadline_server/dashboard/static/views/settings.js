@@ -5,23 +5,35 @@ import { card, el, fill, note, select } from "../dom.js";
 import { field, spaceEditor } from "./space.js";
 
 const ENDINGS = { budget: "Budget, in trials", time_limit: "Time limit, in seconds", target: "Target value", min_gain: "Smallest gain worth more trials", max_failures: "Most failures" };
-const RULES = ["forecast", "median", "halving", "off"];
+const RULES = { forecast: ["min_steps", "chance"], median: ["min_steps"], halving: ["min_steps", "eta"], off: [] };
+
+function stoppingEditor({ stopping, max_steps: maxSteps }) {
+  let { name } = stopping;
+  const last = field("max_steps", maxSteps, { placeholder: "none" }), shown = el("span.details");
+  const options = Object.fromEntries(["min_steps", "chance", "eta"].map((key) => [key, field(key, stopping[key], { placeholder: "default" })]));
+  const draw = () => fill(shown, RULES[name].map((key) => options[key]));
+  draw();
+  return {
+    node: el("div.row.fields", last, select("Rule", Object.keys(RULES), name, (chosen) => draw((name = chosen))), shown),
+    read: () => ({ max_steps: last.read(), stopping: { name, ...Object.fromEntries(RULES[name].map((key) => [key, options[key].read()])) } }),
+  };
+}
 
 function editor(study) {
-  const space = spaceEditor(study.space);
-  const endings = Object.entries(ENDINGS).map(([key, label]) => [key, field(label, study[key], { placeholder: key === "max_failures" ? "automatic" : "none", wide: true })]);
+  const space = spaceEditor(study.space), stopping = stoppingEditor(study);
+  const several = Object.keys(study.objectives ?? {}).length > 1;
+  const endings = Object.entries(ENDINGS).filter(([key]) => !several || !["target", "min_gain"].includes(key))
+    .map(([key, label]) => [key, field(label, study[key], { placeholder: key === "max_failures" ? "automatic" : "none", wide: true })]);
   const constraints = el("textarea", { rows: 3, "aria-label": "Constraints", placeholder: "latency_ms <= 50\nlayers * width <= 4096", spellcheck: "false" }, study.constraints.join("\n"));
-  let { stopping } = study;
-  const rule = select("Rule", RULES, stopping.name, (name) => (stopping = name === study.stopping.name ? study.stopping : name));
   return {
     nodes: [
-      card("When to end", el("div.row", endings.map(([, node]) => node))),
+      card("When to end", el("div.row.fields", endings.map(([, node]) => node))),
       card("Parameters", note("Earlier results are kept, and still inform the search."), space.nodes),
       card("Constraints", note("One on each line."), constraints),
-      card("Early stopping", study.max_steps ? rule : note("It needs a study that was created with max_steps.")),
+      card("Early stopping", stopping.node),
     ],
     read: () => ({
-      ...space.read(), ...Object.fromEntries(endings.map(([key, node]) => [key, node.read() ?? null])), stopping,
+      ...space.read(), ...stopping.read(), ...Object.fromEntries(endings.map(([key, node]) => [key, node.read() ?? null])),
       constraints: constraints.value.split("\n").map((line) => line.trim()).filter(Boolean),
     }),
   };

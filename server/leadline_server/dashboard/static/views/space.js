@@ -6,7 +6,7 @@ import { checkbox, el, fill, select } from "../dom.js";
 const TYPES = ["float", "int", "ordinal", "categorical"];
 
 // A labelled input, whose `read` gives what is typed as JSON, or undefined if nothing is.
-export function field(label, value, { list = false, placeholder, wide = list } = {}) {
+export function field(label, value, { list = false, placeholder, wide = list, like = list ? '16, 32 or "adam", "sgd"' : "1000 or 1e-4" } = {}) {
   const text = value == null ? "" : list ? value.map((item) => JSON.stringify(item)).join(", ") : JSON.stringify(value);
   const input = el("input", { value: text, placeholder, spellcheck: "false" });
   const node = el(wide ? "label.field.wide" : "label.field", el("span.muted", label), input);
@@ -15,7 +15,7 @@ export function field(label, value, { list = false, placeholder, wide = list } =
     try {
       return typed ? parseExactly(list ? `[${typed}]` : typed) : undefined;
     } catch {
-      throw new Error(`${owner}${label}: cannot read ${typed}. Write numbers as in 0.5 or 1e-4, and put text in "quotes".`);
+      throw new Error(`${owner}${label}: cannot read ${typed}. Write it as in ${like}.`);
     }
   };
   return node;
@@ -26,13 +26,13 @@ function row(name, parameter, isNew) {
   const named = el("input", { value: name, "aria-label": "Name", placeholder: "name", readonly: !isNew, required: true });
   const range = ["low", "high", "step"].map((key) => [key, field(key, parameter[key])]);
   const choices = field("choices", parameter.choices, { list: true, placeholder: '"adam", "sgd"' });
-  const when = field("when", parameter.when, { placeholder: "always", wide: Boolean(parameter.when) });
-  const before = field("earlier trials had", undefined, { placeholder: "unknown" });
+  const when = field("when", parameter.when, { placeholder: "always", wide: Boolean(parameter.when), like: '{"optimizer": ["sgd"]}' });
+  const before = field("earlier trials had", undefined, { placeholder: "unknown", like: '0.1 or "adam"' });
   const logBox = checkbox("log", log, (on) => (log = on)), details = el("span.details");
   const numeric = () => type === "float" || type === "int";
   const draw = () => fill(details, numeric() ? [range.map(([, node]) => node), logBox] : choices);
   const kind = select("type", TYPES, type, (chosen) => draw((type = chosen)));
-  const node = el("div.row.parameter", { role: "group", "aria-label": name || "New parameter" },
+  const node = el("div.row.fields.parameter", { role: "group", "aria-label": name || "New parameter" },
     named, kind, details, when, isNew && before, el("button", { type: "button", onclick: () => node.remove() }, "Drop"));
   draw();
   node.read = () => {
