@@ -84,10 +84,10 @@ def stopping(job: tuple[str, str, int]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    everyone = ["forecast", "median", "halving", "off", "optuna-median", "optuna-hyperband"]
+    everyone = ["forecast", "off", "optuna-median", "optuna-hyperband"]
     parser.add_argument("tuners", nargs="*", default=everyone)
     parser.add_argument("--tasks", choices=TASKS, default="held-out")
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=6)
     arguments = parser.parse_args()
     tasks = [f"yahpo/lcbench/{task}" for task in TASKS[arguments.tasks].split()]
     find_floors(tasks)

@@ -18,7 +18,6 @@ MOST_LOST = 64
 LEADERS = 5
 NARROW = 10  # active parameters; beyond this, bold trials waste too much
 BOLD = 3.0
-THRIFTY_BOLD = 2.0  # where bad trials get stopped, and so cost little
 LIKELY = 0.5  # the chance of meeting the constraints that makes a point a leader
 
 
@@ -81,7 +80,8 @@ class Chooser:
     def _ranked(self, boldness: float) -> Array:
         """A full search for a batch's first trial; the others go on from what it found."""
         encoding, rng, leaders = self._history.encoding, self._rng, self._tried[:LEADERS]
-        boldness *= THRIFTY_BOLD if self._history.stopped else 1
+        if self._history.stopped and rng.random() < 0.5:  # a bad trial then costs little
+            boldness = BOLD
         score = self._improvement(self._leader, boldness * min(1, NARROW / self._dimension))
         if self._pool is None:
             start = np.concatenate(

@@ -9,7 +9,7 @@ from scipy import linalg
 from ..encoding import Array
 from .warp import Gaps
 
-KNEE, FARTHEST = 0.5, 30  # in typical gaps between final values
+KNEE, FARTHEST = 0.5, 1000  # in typical gaps between final values
 # What is believed of the weights of the curve's units before any result.
 MEANS, SPREADS = np.array([0, 0.7, 0, 0]), np.array([1, 0.4, 0.3, 0.3])
 LOWEST, HEADROOM = 2, 3  # the columns of those two units
