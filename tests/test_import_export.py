@@ -86,6 +86,7 @@ def imported(cli, connected):
     [
         (CLEAN, "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN.replace("adam,nan", "ADAM,nan") + "* run on Monday\n", "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), "cp1252"),
         (CLEAN.replace("1234.25", '"1,234.25"').replace(",2,", ", 2.0 ,"), "utf-8"),
@@ -109,6 +110,7 @@ def test_a_csv_as_people_save_it(imported, text, encoding):
         (CLEAN, [], "Give --metric"),
         (CLEAN, LOSS[:2], "Give --direction"),
         (CLEAN.replace("0.5", "good"), LOSS, "past.csv:2: loss: 'good' is not a number"),
+        (CLEAN.replace("0.1,", "#DIV/0!,"), LOSS, "past.csv:3: lr: '#DIV/0!' is not a number"),
         (CLEAN + "1,2,a,3,4\n", LOSS, "past.csv:5: more cells"),
         ("x;loss\n1;1,234\n", LOSS, "--decimal"),
         ("x,loss,started_at\n1,2,01/02/2026\n", LOSS, "--dates"),

@@ -1,6 +1,7 @@
 """The `leadline` command. Each module adds its own subcommands."""
 
 import argparse
+import io
 import os
 import sys
 
@@ -27,6 +28,8 @@ def main(argv: list[str] | None = None) -> int:
     if unknown:
         hint = "; put -- before the command" * (words[0] == "run")
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         arguments.run(arguments)
         sys.stdout.flush()

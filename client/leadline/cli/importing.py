@@ -61,7 +61,7 @@ def _optuna(studies: list[OptunaStudy], arguments: Namespace) -> None:
             try:
                 archive = study.archive()
                 _store(archive, archive.home(client, arguments.name))
-            except (ValueError, LookupError) as error:
+            except (ValueError, LookupError, TypeError) as error:
                 print(f"leadline: {study.name!r} was not imported whole: {error}", file=sys.stderr)
                 refused += 1
     if refused:

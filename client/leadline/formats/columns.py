@@ -46,7 +46,7 @@ class Columns:
         self.sheet, self.reading = sheet, reading
         self._params = _by_spelling(reading.params or list(reading.space))
         self._objectives = _by_spelling(reading.objectives)
-        self._prefixed = any(_split(column)[0] == "params" for column in sheet.header)
+        self.prefixed = any(_split(column)[0] == "params" for column in sheet.header)
         self._roles = list(map(self._role, sheet.header))
         for name in {*reading.metrics, *reading.params} - {name for _, name in self._roles}:
             columns = ", ".join(sheet.header)[:300]
@@ -66,18 +66,18 @@ class Columns:
         (group, name), plain = _split(column), folded(column)
         if plain in self._objectives:
             return "values", self._objectives[plain]
-        if plain in self._params and not (self._prefixed and (group or plain in FLAT)):
+        if plain in self._params and not (self.prefixed and (group or plain in FLAT)):
             return "params", self._params.get(column, self._params[plain])
-        if group == "values" and (self._prefixed or name.isdecimal()):
+        if group == "values" and (self.prefixed or name.isdecimal()):
             return group, self._objectives.get(folded(name), plain if name.isdecimal() else name)
         if group == "params":
             return group, self._params.get(name) or self._params.get(folded(name), name)
         if group not in ("", "values"):
             return group, name
-        fields = ("", "ticket", *FLAT, *(["study", *NESTED] if self._prefixed else ()))
+        fields = ("", "ticket", *FLAT, *(["study", *NESTED] if self.prefixed else ()))
         if (field := ALIASES.get(plain, plain)) in fields:
             return "", field
-        return "other" if self._prefixed or self._params else "params", column
+        return "other" if self.prefixed or self._params else "params", column
 
     def _cells(self, column: int, group: str, name: str) -> list[Any]:
         sheet = self.sheet

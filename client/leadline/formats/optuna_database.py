@@ -84,20 +84,21 @@ def _studies(rows: Callable[..., Iterable[Any]]) -> list[OptunaStudy]:
         if id in studies:
             studies[id].directions.append("maximize" if direction == "MAXIMIZE" else "minimize")
     trials: dict[int, OptunaTrial] = {}
+    columns: tuple[str, ...]
     columns = ("trial_id", "study_id", "number", "state", "datetime_start", "datetime_complete")
     for id, study, number, state, started, finished in sorted(rows("trials", *columns)):
         trials[id] = OptunaTrial(number, state, _time(started), _time(finished))
         if study in studies:
             studies[study].trials.append(trials[id])
     nobodys = OptunaTrial(-1, "")  # SQLite may keep the rows of a deleted trial
-    columns = ("trial_id", "param_name", "param_value", "distribution_json")  # type: ignore[assignment]
+    columns = ("trial_id", "param_name", "param_value", "distribution_json")
     for id, name, value, distribution in rows("trial_params", *columns):
         trials.get(id, nobodys).params[name] = value, distribution
     for id, objective, value, kind in rows(
         "trial_values", "trial_id", "objective", "value", "value_type"
     ):
         trials.get(id, nobodys).values[objective] = _number(value, kind)
-    columns = ("trial_id", "step", "intermediate_value", "intermediate_value_type")  # type: ignore[assignment]
+    columns = ("trial_id", "step", "intermediate_value", "intermediate_value_type")
     for id, step, value, kind in rows("trial_intermediate_values", *columns):
         trials.get(id, nobodys).steps[step] = _number(value, kind)
     for owner, owners in (("study", studies), ("trial", trials)):

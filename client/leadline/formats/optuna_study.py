@@ -150,7 +150,7 @@ def recorded(trial: OptunaTrial, objectives: list[str]) -> dict[str, Any]:
     for name, (stored, distribution) in trial.params.items():
         parameter = parameter_of(distribution)
         if parameter["type"] == "float":
-            params[label(name)] = stored
+            params[label(name)] = float(stored)
         else:
             params[label(name)] = (
                 parameter["choices"][int(stored)] if "choices" in parameter else int(stored)

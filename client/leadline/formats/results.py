@@ -1,6 +1,7 @@
 """A CSV file of past results: Leadline's own, Optuna's data frame, or any table with a header."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -89,13 +90,16 @@ class Results:
         values = {
             i: trial["params"][name] for i, trial in enumerate(trials) if name in trial["params"]
         }
-        texts = [index for index, value in values.items() if isinstance(value, str)]
-        floats = {value for value in values.values() if type(value) is float}
-        if 0 < len(texts) <= len(values) / 4 and len(floats) > 10:
-            odd = values[texts[0]]
-            raise self._sheet.fault(
-                texts[0], f"{name}: {odd!r:.60} is not a number, as the others are"
-            )
+        texts = {index: value for index, value in values.items() if isinstance(value, str)}
+        if len(texts) < sum(type(value) in (int, float) for value in values.values()):
+            for index, text in texts.items():  # a word, such as "auto", may well be a choice
+                if not re.fullmatch(r"[^\W\d][\w-]*", text):
+                    raise self._sheet.fault(index, f"{name}: {text!r:.60} is not a number")
+        if not self._columns.prefixed:  # it was typed, and Adam is adam
+            counts = Counter(texts.values())
+            usual = {folded(text): text for text in sorted(counts, key=lambda x: (counts[x], x))}
+            for index, text in texts.items():
+                values[index] = trials[index]["params"][name] = usual[folded(text)]
         return from_values(list(values.values())) if values else None
 
     def _check_direction(self, study: Row) -> None:

@@ -1,32 +1,27 @@
-"""A CSV file as people save it: finds its separator and header, and reads its numbers and times."""
+"""A CSV file as people save it: finds its separator and header, and reads it by column."""
 
 import csv
 import io
+import math
 import re
+import unicodedata
 from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from dateutil.parser import parse as parse_time
-
 from ..errors import InvalidInputError
 from .cells import MISSING, NUMBER_LIKE, from_cell
+from .notation import Notation
 from .text import read_text
 
 SEPARATORS = ",;\t|"
 PREAMBLE = 50  # rows that may stand above the header
 ABSENT: Any = object()
-PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*")  # as in 1,234
-TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
-SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
 
 def folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 class Sheet:
@@ -39,8 +34,7 @@ class Sheet:
         decimal: str | None = None,
         day_first: bool | None = None,
     ) -> None:
-        self.path, self._given_decimal, self._day_first = path, decimal, day_first
-        text = read_text(path)
+        self.path, text = path, read_text(path)
         csv.field_size_limit(len(text) + 1)
         self._separator, start = _layout(text, is_known)
         reader = csv.reader(
@@ -55,7 +49,7 @@ class Sheet:
             self.header = [name.strip() for name in next(islice(reader, start, None), [])]
             for cells in reader:
                 cells = [text.strip() for text in cells]
-                if any(cells) and cells != self.header:
+                if not self._is_remark(cells):
                     self.rows.append(cells + [""] * (len(self.header) - len(cells)))
                     self.lines.append(reader.line_num)
         except csv.Error as error:
@@ -63,6 +57,7 @@ class Sheet:
                 f"{path}:{reader.line_num}: {error}; check its quotes"
             ) from None
         self._check_shape()
+        self._notation = Notation(self.rows, self._separator, decimal, day_first)
 
     def fault(self, row: int, problem: str) -> InvalidInputError:
         return InvalidInputError(f"{self.path}:{self.lines[row]}: {problem}")
@@ -77,32 +72,22 @@ class Sheet:
 
     def values(self, column: int) -> list[Any]:
         """Each cell as the JSON value that it stands for, or ABSENT."""
-        known = {text: self._value(text) for text in {row[column] for row in self.rows}}
-        return [known[row[column]] for row in self.rows]
+        return self._read(column, self._value)
 
     def numbers(self, column: int) -> list[Any]:
         """The same, where any other cell is a fault. NaN is a number here."""
-        values = self.values(column)
-        for index, (value, row) in enumerate(zip(values, self.rows, strict=True)):
-            if row[column].lower() == "nan":
-                values[index] = float("nan")
-            elif isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
-                values[index] = float(value.replace(",", "."))  # typed in, among written points
-            elif value is None:
-                values[index] = ABSENT
-            elif value is not ABSENT and type(value) not in (int, float):
-                raise self.fault(
-                    index, f"{self.header[column]}: {row[column]!r:.60} is not a number"
-                )
-        return values
+        pairs = zip(self.rows, self._read(column, self._number), strict=True)
+        return [math.nan if row[column].lower() == "nan" else number for row, number in pairs]
 
     def times(self, column: int) -> list[Any]:
-        """In ISO form. One without a zone is taken as UTC."""
-        times = []
-        for index, text in enumerate(row[column] for row in self.rows):
-            time = None if text.lower() in MISSING else self._time(index, text)
-            times.append(time.replace(tzinfo=time.tzinfo or UTC).isoformat() if time else ABSENT)
-        return times
+        return self._read(column, self._notation.time)
+
+    def _is_remark(self, cells: list[str]) -> bool:
+        """An empty row, the header again, a footnote, or a row of units."""
+        filled = [text for text in cells if text]
+        footnote = len(cells) == 1 < len(self.header) and not NUMBER_LIKE.fullmatch(cells[0])
+        units = not self.rows and all(re.fullmatch(r"\(.*\)|-+", text) for text in filled)
+        return not filled or cells == self.header or footnote or units
 
     def _check_shape(self) -> None:
         names = [name for name in self.header if name]
@@ -117,88 +102,26 @@ class Sheet:
                     f"more cells than the header has; quote any that holds {self._separator!r}",
                 )
 
-    def _value(self, text: str) -> Any:
-        if text.lower() in MISSING:
-            return ABSENT
-        if not NUMBER_LIKE.fullmatch(text):
-            return from_cell(text)
-        number = text.translate(TIDY).removesuffix("%").strip()
-        mark = self._decimal if "." in number or "," in number else "."
-        whole, point, rest = number.partition(mark)
-        whole = re.sub(r"[., '’]", "", whole) if GROUPED.fullmatch(whole) else whole
-        spelled = whole + "." * bool(point) + rest
-        if mark == "," and "." in whole:  # a number with a point, among those with commas
-            spelled = number
-        try:
-            if text.endswith("%"):
-                return float(f"{float(spelled):.17f}e-2")
-            return int(spelled) if spelled.lstrip("+-").isdecimal() else float(spelled)
-        except ValueError:
-            return text
-
-    @cached_property
-    def _decimal(self) -> str:
-        """The mark that the file's unambiguous numbers use."""
-        if self._given_decimal:
-            return self._given_decimal
-        doubtful = None
+    def _read(self, column: int, read: Callable[[str], Any]) -> list[Any]:
+        known: dict[str, Any] = {}
         for index, row in enumerate(self.rows):
-            for text in filter(NUMBER_LIKE.fullmatch, row):
-                number = text.translate(TIDY).removesuffix("%").strip()
-                marks = re.findall(r"[.,]", number)
-                if marks and GROUPED.fullmatch(number):
-                    if (
-                        doubtful is None
-                        and len(marks) == 1
-                        and (marks == [","] or self._separator == ";")
-                    ):
-                        doubtful = index, text
-                elif (
-                    marks
-                    and marks.count(marks[-1]) == 1
-                    and not (marks == [","] and self._separator == "," and self._has_points)
-                ):
-                    return str(marks[-1])
-        if doubtful:
-            raise self.fault(
-                doubtful[0],
-                f"{doubtful[1]} may be in the thousands or not; give --decimal . or --decimal ,",
-            )
-        return "."
+            if (text := row[column]) not in known:
+                try:
+                    known[text] = ABSENT if text.lower() in MISSING else read(text)
+                except ValueError as error:
+                    raise self.fault(index, f"{self.header[column]}: {error}") from None
+        return [known[row[column]] for row in self.rows]
 
-    @cached_property
-    def _has_points(self) -> bool:
-        return any("." in text and PLAIN.fullmatch(text) for row in self.rows for text in row)
+    def _value(self, text: str) -> Any:
+        return self._notation.number(text) if NUMBER_LIKE.fullmatch(text) else from_cell(text)
 
-    def _time(self, index: int, text: str) -> datetime:
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            day_first = bool(SHORT_DATE.match(text)) and self._days_come_first(index, text)
-        try:
-            if re.fullmatch(r"[\d.,]+", text) and not SHORT_DATE.match(text):
-                raise ValueError
-            return parse_time(text, dayfirst=day_first)
-        except (ValueError, OverflowError):
-            raise self.fault(
-                index, f"{text!r:.60} is not a time such as 2026-01-31 14:05"
-            ) from None
-
-    def _days_come_first(self, index: int, text: str) -> bool:
-        if self._day_first is None:
-            dates = [date for row in self.rows for date in map(SHORT_DATE.match, row) if date]
-            orders = {
-                int(d[1]) > 12 or d[2] == "."
-                for d in dates
-                if max(int(d[1]), int(d[3])) > 12 or d[2] == "."
-            }
-            if len(orders) != 1 and any(int(date[1]) != int(date[3]) for date in dates):
-                raise self.fault(
-                    index,
-                    f"is the day or the month first in {text}? Give --dates dmy or --dates mdy",
-                )
-            self._day_first = True in orders
-        return self._day_first
+    def _number(self, text: str) -> Any:
+        value = self._value(text)
+        if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
+            return float(value.replace(",", "."))  # typed in, among written points
+        if value is not None and type(value) not in (int, float):
+            raise ValueError(f"{text!r:.60} is not a number")
+        return ABSENT if value is None else value
 
 
 def _layout(text: str, is_known: Callable[[str], bool]) -> tuple[str, int]:

@@ -81,11 +81,11 @@ def queued(db: sa.Connection, study: int, limit: int) -> list[TrialRow]:
 
 
 def unrun(db: sa.Connection, study: int) -> dict[int, str]:
-    """The reasons of the trials without a result that were never handed out, by number."""
+    """The reasons of the trials without a result that were never handed out here, by number."""
     query = sa.select(trials.c.number, trials.c.reason).where(
         trials.c.study_id == study,
         trials.c.state.in_(["queued", "void"]),
-        trials.c.attempt == 0,
+        trials.c.lease_seconds.is_(None),
         trials.c.voided_from.is_(None),
     )
     return {row.number: row.reason for row in db.execute(query)}
