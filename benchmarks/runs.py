@@ -98,6 +98,18 @@ def geometric_mean(values: np.ndarray, axis: int = 0) -> np.ndarray:
     return np.exp(np.log(values).mean(axis=axis))
 
 
+def over_tasks(regrets: np.ndarray, solved: float) -> tuple[np.ndarray, np.ndarray]:
+    """From regrets by task, seed and moment: the geometric mean, and its standard error."""
+
+    def figure(runs: np.ndarray) -> np.ndarray:
+        return geometric_mean(np.maximum(runs.mean(axis=1), solved))
+
+    picks = np.random.default_rng(0).integers(regrets.shape[1], size=(500, *regrets.shape[:2], 1))
+    return figure(regrets), np.std(
+        [figure(np.take_along_axis(regrets, p, 1)) for p in picks], axis=0
+    )
+
+
 def save(figure: Any, name: str) -> None:
     PLOTS.mkdir(exist_ok=True)
     figure.savefig(PLOTS / f"{name}.png", dpi=80)

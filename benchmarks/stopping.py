@@ -15,7 +15,7 @@ from . import problems
 from .floors import FLOORS, find_floors
 from .peers import Optuna
 from .problems import Params, Space
-from .runs import geometric_mean, kept, print_table, save
+from .runs import kept, over_tasks, print_table, save
 from .tuners import client
 
 STEPS, EPOCHS, CHECKS, SOLVED = 52, 52 * 40, 8, 0.02
@@ -97,8 +97,8 @@ def main() -> None:
     epochs, rows = np.arange(1, CHECKS + 1) * EPOCHS // CHECKS, []
     for tuner in arguments.tuners:
         runs = np.reshape(kept(tuner, stopping, jobs), (len(tasks), -1, CHECKS))
-        curve = geometric_mean(np.maximum(runs.mean(axis=1) - floors[:, None], SOLVED))
-        rows.append([tuner, *curve[[1, 3, 7]]])
+        curve, error = over_tasks(runs - floors[:, None, None], SOLVED)
+        rows.append([tuner, *(f"{curve[i]:.2f} ± {error[i]:.2f}" for i in (1, 3, 7))])
         axes.semilogy(epochs, curve, "--" if tuner.startswith("optuna") else "-", label=tuner)
     print_table(["rule", *(f"{count:,} epochs" for count in epochs[[1, 3, 7]])], rows)
     axes.set(xlabel="epochs", ylabel="regret, points of accuracy")

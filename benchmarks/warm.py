@@ -17,7 +17,7 @@ from leadline_server.domain.space import Space
 
 from . import problems
 from .floors import FLOORS, find_floors
-from .runs import geometric_mean, kept, print_table, save
+from .runs import kept, over_tasks, print_table, save
 from .tuners import client
 
 TRIALS, EVERY, SOLVED = 60, 5, 0.002
@@ -88,11 +88,6 @@ def regrets(task: str, curves: np.ndarray) -> np.ndarray:
     return (curves - floor) / (typical - floor)
 
 
-def overall(runs: np.ndarray) -> np.ndarray:
-    """From regrets by task, seed and trial."""
-    return geometric_mean(np.maximum(runs.mean(axis=1), SOLVED))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", choices=TASKS, default="held-out")
@@ -100,11 +95,10 @@ def main() -> None:
     arguments = parser.parse_args()
     tasks, seeds, rows = TASKS[arguments.tasks], arguments.seeds, []
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
-    resamples = np.random.default_rng(0).integers(seeds, size=(500, seeds))
     for start in ("cold", "related", "unrelated"):
         runs = kept(start, warm, [(task, seed) for task in tasks for seed in range(seeds)])
         runs = np.array(list(map(regrets, tasks, np.reshape(runs, (len(tasks), seeds, -1)))))
-        curve, error = overall(runs), np.std([overall(runs[:, s]) for s in resamples], axis=0)
+        curve, error = over_tasks(runs, SOLVED)
         rows.append([start, *(f"{curve[i]:.3f} ± {error[i]:.3f}" for i in (1, 2, 3, 5, 7, 11))])
         axes.errorbar(range(EVERY, TRIALS + 1, EVERY), curve, error, label=start)
     print_table(["start", "10 trials", "15", "20", "30", "40", "60"], rows)

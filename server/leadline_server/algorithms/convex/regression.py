@@ -41,6 +41,9 @@ class Regression:
         self._i, self._j = i[kept], j[kept]
         self.terms = d + len(self._i)  # of the quadratic
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
+        if not self.paired:  # at the very optimum, with no noise, every difference is nothing
+            means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
+            self.unit = max(self.unit, float(np.median(means)) / 1000)
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         theta, covariance = self._least_squares(pairs, wide)
         # With too few pairs to know the noise, anything would pass for misfit.
