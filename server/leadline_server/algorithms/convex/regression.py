@@ -43,7 +43,7 @@ class Regression:
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
         if not self.paired:  # at the very optimum, with no noise, every difference is nothing
             means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
-            self.unit = max(self.unit, float(np.median(means)) / 1000)
+            self.unit = max(self.unit, float(np.median(means)))
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         theta, covariance = self._least_squares(pairs, wide)
         # With too few pairs to know the noise, anything would pass for misfit.
@@ -183,5 +183,5 @@ def _without_outliers(values: Array, unit: float) -> Array:
     with np.errstate(over="ignore"):
         scaled = np.clip(values / unit, -1e9, 1e9)
     middling, large = np.quantile(np.abs(scaled), [0.5, 0.99], method="lower")
-    limit = max(3 * large, 40 * middling) or np.inf
+    limit = max(3 * large, 40 * middling, 20) if large else np.inf
     return scaled.clip(-limit, limit)
