@@ -25,7 +25,7 @@ from .runs import kept, print_table, save
 RUNS = 60
 # From bold to timid: our `chance`, the median's warm-up steps, and Hyperband's first rung.
 SETTINGS = {
-    "forecast": [0.5, 0.25, 0.1, 0.03, 0.01, 0.002],
+    "forecast": [0.3, 0.1, 0.03, 0.01, 0.003, 0.0005],
     "optuna-median": [0, 3, 6, 12],
     "optuna-hyperband": [1, 3, 6, 12],
 }
@@ -127,7 +127,7 @@ def main() -> None:
             axes.plot(*100 * found[label].T[::-1], "o-", label=label)
             for setting, (saved, lost) in zip(settings, found[label], strict=True):
                 equal = np.interp(lost, *found["forecast"][::-1, ::-1].T, left=np.nan)
-                beside = "" if label == "forecast" else f"{equal:.0%}"
+                beside = "" if label == "forecast" or np.isnan(equal) else f"{equal:.0%}"
                 rows.append([f"{label} {setting}", f"{lost:.0%}", f"{saved:.0%}", beside])
         print_table([collection, "winners stopped", "steps saved", "forecast, as risky"], rows)
         axes.set(title=collection, xlabel="winners stopped, %", ylabel="steps saved, %")

@@ -15,6 +15,9 @@ class Hints(Protocol):
     def units(self, points: Array) -> Array:
         """A column for each study, of what it expects at the points."""
 
+    def priors(self) -> Array:
+        """A row for each study: the numbers of its prior, laid out for this study's parameters."""
+
     def favourites(self) -> dict[str, Array]:
         """Each study's best point."""
 

@@ -14,7 +14,7 @@ from .history import History, curve_of
 from .interface import Setting
 
 FEWEST_PEERS = 5
-MOST_PEERS = 500
+MOST_PEERS, RANKED = 500, 200  # the latest trials, to compare with
 LAST_STRETCH = 0.85  # past this share of its steps, a result is worth the rest
 DRAWS = 2048
 
@@ -38,9 +38,8 @@ class Stopper:
         if isinstance(rule, ForecastRule):
             if len(curve) < 2 or step > LAST_STRETCH * self._max_steps:
                 return None
-            chance, done = self._chance_of_winning(history, point, curves), step / self._max_steps
-            # Early on, a few more steps cost little. Near the end, there is little to save.
-            if chance < rule.chance * 2 * math.sqrt(done * (1 - done)):
+            chance = self._chance_of_winning(history, point, curves)
+            if chance < rule.chance * self._strictness(history, step, curve[-1, 1]):
                 return f"at step {step:.0f}, when its chance of winning was {chance:.1%}"
             return None
         last = curve[-2, 0] if len(curve) > 1 else 0
@@ -52,6 +51,17 @@ class Stopper:
         if len(ahead) >= fewest and ahead.sum() >= max(1, (len(ahead) + 1) / eta):
             return f"at step {step:.0f}, when {ahead.sum()} of {len(ahead)} other trials were ahead"
         return None
+
+    def _strictness(self, history: History, step: float, level: float) -> float:
+        # Early on, a few more steps cost little. Near the end, there is little to save.
+        done = step / self._max_steps
+        strictness = 2 * math.sqrt(done * (1 - done))
+        numbers = history.ended["number"][history.ended["curved"]][-RANKED:].tolist()
+        if history.others or history.limits or not numbers:
+            return strictness
+        # Forecasts miss most often for a run that is ahead of nearly all, but not of the leader.
+        ahead = np.mean([np.interp(step, *history.curves[number].T) < level for number in numbers])
+        return strictness * min(2, 4 * float(ahead) + 0.08) ** 2
 
     def _chance_of_winning(self, history: History, point: Array, curves: list[Array]) -> float:
         """That no result which meets the constraints will be as good in every objective."""

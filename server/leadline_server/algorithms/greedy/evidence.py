@@ -18,7 +18,6 @@ from scipy.optimize import minimize
 from ..encoding import Array
 from .prior import (
     HARMONIC_DECAY,
-    MEAN,
     OWN_FREEDOM,
     OWN_SPREADS,
     SHARED,
@@ -128,7 +127,7 @@ class WideLimit:
 
 def learn(start: Prior, sample: Sample, evaluations: int) -> Prior:
     """The most probable prior that L-BFGS meets, rounded so that it can be stored exactly."""
-    mean, spread = start.spread_out(MEAN, (0, 0)), start.spread_out(SPREAD, OWN_SPREADS)
+    mean, spread = start.expected, start.spread_out(SPREAD, OWN_SPREADS)
     step = start.spread_out(STEP, OWN_SPREADS)
     step[SHARED:] *= 0.8
     freedom = np.where(np.arange(len(mean)) < SHARED, 1e6, OWN_FREEDOM)

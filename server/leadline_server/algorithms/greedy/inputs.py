@@ -13,7 +13,7 @@ class Inputs:
     """Two views of a point: `dense` for units that mix inputs, `local` for units of one input."""
 
     def __init__(self, encoding: Encoding, hints: Hints | None = None) -> None:
-        self._hints = hints
+        self.earlier = hints
         self.size = encoding.size
         self.numeric = np.flatnonzero(~encoding.categorical)
         categorical = np.flatnonzero(encoding.categorical)
@@ -52,4 +52,6 @@ class Inputs:
 
     def hints(self, points: Array) -> Array:
         """A unit for each study of a warm start."""
-        return self._hints.units(points) if self._hints else np.empty((len(points), 0), np.float32)
+        return (
+            self.earlier.units(points) if self.earlier else np.empty((len(points), 0), np.float32)
+        )

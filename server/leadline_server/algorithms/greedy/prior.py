@@ -10,6 +10,7 @@ from .inputs import Inputs
 from .warp import KNEE, Warp
 
 LEAST_NOISE = 1e-6
+INHERITED = 0.7  # of what the studies of a warm start learned
 HARMONIC_DECAY = 2.5
 
 
@@ -46,12 +47,18 @@ class Prior:
 
     def __init__(self, inputs: Inputs, numbers: Array | None = None, warped: bool = True) -> None:
         self.inputs, self.warped = inputs, warped
-        self.numbers = self.spread_out(MEAN, (0, 0)) if numbers is None else numbers
+        self.numbers = self.expected if numbers is None else numbers
         self.shared = Shared(*self.numbers[:SHARED].tolist())
         self.own_scale, self.own_local = self.numbers[SHARED:].reshape(2, -1)
         # A learned warp helps in a wide space. In a narrow one it fits the bad results at the
         # expense of the good, so there it stays a logarithm.
         self.warp_freedom = warped * min(1.0, max(0.0, inputs.active_count / 10 - 1.2))
+
+    @property
+    def expected(self) -> Array:
+        """The numbers as believed before any result of this study."""
+        usual, hints = self.spread_out(MEAN, (0, 0)), self.inputs.earlier
+        return usual + INHERITED * (hints.priors().mean(axis=0) - usual) if hints else usual
 
     def spread_out(self, shared: Shared, own: tuple[float, float]) -> Array:
         return np.concatenate([shared, np.repeat(own, self.inputs.size)])

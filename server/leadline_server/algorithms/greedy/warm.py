@@ -2,6 +2,7 @@
 
 Each gets a network of its own, whose output is one more hidden unit in this study's network. The
 results then decide that unit's weight, so neither its scale nor its being irrelevant does harm.
+What it learned of which parameters matter, and how smoothly, is where this study's prior starts.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,8 @@ class Earlier:
         points, values = self._theirs.encode(source.params), np.array(source.values)
         data = Data(points, values, np.full(len(values), np.nan), np.ones(len(values), bool))
         rng = np.random.default_rng([seed, 6])
-        self._network = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng).network
+        fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
+        self._network = fit.network
         leader = self._network(points)[:, 0].argmin()
         self._leader = points[leader]
         self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
@@ -38,6 +40,10 @@ class Earlier:
             for column, name in enumerate(self._theirs.names)
             if name in encoding.names
         ]
+        own = np.zeros((2, encoding.size))
+        for ours, column, _ in self._shared:
+            own[:, ours] = fit.prior.own_scale[column], fit.prior.own_local[column]
+        self.prior = np.concatenate([fit.prior.shared, *own])
 
     def __call__(self, points: Array) -> Array:
         numbers = np.where(self._is_choice, self._ours.level(points), self._ours.numbers(points))
@@ -71,6 +77,9 @@ class WarmStart:
     def units(self, points: Array) -> Array:
         means = np.column_stack([earlier(points)[:, 0] for earlier in self._earlier])
         return (BELIEF * means / np.sqrt(len(self._earlier))).astype(np.float32)
+
+    def priors(self) -> Array:
+        return np.array([earlier.prior for earlier in self._earlier])
 
     def favourites(self) -> dict[str, Array]:
         pairs = zip(self._sources, self._earlier, strict=True)
