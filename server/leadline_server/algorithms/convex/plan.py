@@ -79,7 +79,8 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl
     estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
     origin = np.average(estimates, axis=0, weights=counts)
     # Probes too wide to trust for the slope still show the curvature, which narrow ones barely do.
-    wide = pairs.rows(slice(start if outgrown else 0))
+    # The earliest are left out: they are so wide that theirs is not the curvature at the optimum.
+    wide = pairs.rows(slice(start // 2, start if outgrown else 0))
     offsets = (wide.plus - wide.minus) / 2
     return Bowl(
         recent,

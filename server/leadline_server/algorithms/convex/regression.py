@@ -151,9 +151,9 @@ class Regression:
         return suspected, likely if kept > 0.9 else FADING * standing
 
     def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
-        """The quadratic's terms, given that b is about `bias` in size and q is nothing."""
+        """The quadratic's terms, given that b is somewhat below `bias` and q is nothing."""
         keep, misfit = slice(self.terms), slice(self.terms, None)
-        allowed = np.diag(np.append(np.full(self.d, self.bias**2 / 2), 0))
+        allowed = np.diag(np.append(np.full(self.d, self.bias**2 / 3), 0))
         gain = np.linalg.solve(covariance[misfit, misfit] + allowed, covariance[misfit, keep]).T
         narrowed = covariance[keep, keep] - gain @ covariance[misfit, keep]
         return theta[keep] - gain @ theta[misfit], narrowed
