@@ -44,7 +44,7 @@ def test_serve_without_the_extra_says_what_to_install():
 
 
 def test_the_client_imports_nothing_heavy():
-    heavy = ["torch", "numpy", "fastapi", "sqlalchemy", "leadline_server"]
+    heavy = ["torch", "numpy", "fastapi", "sqlalchemy", "leadline_server", "httpx"]
     assert (
         python(f"import sys, leadline.cli; print(sys.modules.keys() & {heavy})").stdout == "set()\n"
     )

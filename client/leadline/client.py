@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from .connection import Connection, encoded
 from .errors import ConflictError, InvalidInputError, NotFoundError, StudyMismatchWarning
 from .space import given
 from .study import Study
+from .wire import encoded
 
 EDITABLE = ["space", "assumed", "constraints", "stopping", "budget", "time_limit", "target"]
 EDITABLE += ["min_gain", "max_failures", "heartbeat_timeout", "trial_timeout", "max_attempts"]
@@ -35,6 +35,8 @@ class Client:
         patience: float | None = None,
         ca: str | os.PathLike[str] | None = None,
     ) -> None:
+        from .connection import Connection  # httpx takes longer to import than all the rest
+
         self.connection = Connection(url, token, timeout, patience, ca)
 
     @property

@@ -18,6 +18,7 @@ import httpx
 
 from . import account
 from .errors import AuthenticationError, InvalidInputError, UnavailableError, refusal
+from .wire import encoded
 
 log = logging.getLogger("leadline")
 DEFAULT_URL = "http://127.0.0.1:8642"
@@ -214,17 +215,3 @@ def _checked_url(url: str | None) -> str:
     except httpx.InvalidURL:
         pass
     raise InvalidInputError(f"url: {url!r} is not an address such as {DEFAULT_URL}")
-
-
-def _plain(value: Any) -> Any:
-    """numpy's and torch's numbers as Python's own, without importing either."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"{value!r} is not a JSON value; use a number, a string or a list of them")
-
-
-def encoded(body: Any) -> bytes:
-    try:
-        return json.dumps(body, default=_plain, ensure_ascii=False).encode(errors="replace")
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidInputError(str(error)) from None

@@ -9,14 +9,16 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
-from typing import Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from .best import Best
-from .connection import Connection
 from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
 from .loop import Objective, optimize
 from .space import given
 from .trial import Metrics, Trial, Value
+
+if TYPE_CHECKING:
+    from .connection import Connection
 
 log = logging.getLogger("leadline")
 LONGEST_POLL = 2.0
@@ -27,7 +29,7 @@ TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name not in ("stu
 class Study:
     """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
 
-    def __init__(self, connection: Connection, name: str, id: str) -> None:
+    def __init__(self, connection: "Connection", name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
         self.awaited: set[str] = set()  # constrained metrics that have not been warned of
 

@@ -104,6 +104,7 @@ def _application(settings: Settings) -> FastAPI:
         torch.set_num_threads(1)
         threadpool_limits(1)
         sys.setswitchinterval(0.001)  # so that a long fit lets quick calls through
+        gc.set_threshold(20_000)  # a large import makes many objects, and little garbage
         gc.freeze()  # or each full collection would walk all of torch
     context = Context(Database(settings.db), digest(settings.token), Caches(settings.device))
     return create_app(context, settings.token if settings.provable else None, settings.workers > 1)

@@ -23,7 +23,14 @@ from .transfer import FORMAT
 
 
 def bring_in(arguments: Namespace) -> None:
-    gc.set_threshold(100_000)  # a large file is millions of objects, and none is garbage
+    gc.disable()  # a large file is millions of objects, and none is garbage
+    try:
+        _bring_in(arguments)
+    finally:
+        gc.enable()
+
+
+def _bring_in(arguments: Namespace) -> None:
     source = arguments.file.removeprefix("sqlite:///")
     if "://" in source:
         return _optuna(optuna_database.read_server(source), arguments)

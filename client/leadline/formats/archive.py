@@ -1,7 +1,9 @@
 """A study that has been read from a file, and how it gets onto a server."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from ..client import Client
 from ..errors import ConflictError, InvalidInputError, NotFoundError
 from ..study import Study
+from ..wire import encoded
 from .text import study_name
 
 ORIGIN = "imported_from"  # the attribute by which a study is known again
@@ -58,12 +61,15 @@ class Archive:
 
     def store(self, study: Study) -> tuple[int, int]:
         """How many trials were new, and how many had gained a result."""
-        added = updated = 0
         news = [trial for trial in self.trials if trial.pop("held_by", self.origin) != study.id]
-        for start, batch in _batches(news):
-            answer = _sent(study, start, batch)
-            added, updated = added + answer["added"], updated + answer["updated"]
-        return added, updated
+        batches, totals = list(_batches(news)), Counter[str]()
+        bodies = (encoded({"trials": batch}) for _, batch in batches)
+        with ThreadPoolExecutor(1) as helper:  # the next is encoded while the server takes one
+            coming = helper.submit(next, bodies, b"")
+            for start, batch in batches:
+                body, coming = coming.result(), helper.submit(next, bodies, b"")
+                totals.update(_sent(study, start, batch, body))
+        return totals["added"], totals["updated"]
 
     def _created(self, client: Client, name: str) -> Study:
         fields = self.fields | {
@@ -94,9 +100,11 @@ def _batches(trials: list[dict[str, Any]]) -> Iterator[tuple[int, list[dict[str,
             start, steps = end, 0
 
 
-def _sent(study: Study, start: int, batch: list[dict[str, Any]]) -> dict[str, int]:
+def _sent(
+    study: Study, start: int, batch: list[dict[str, Any]], body: bytes = b""
+) -> dict[str, int]:
     try:
-        return dict(study.call("POST", "/import", {"trials": batch}))
+        return dict(study.call("POST", "/import", body or {"trials": batch}))
     except InvalidInputError as error:
         if error.status != 413 or len(batch) == 1:
             counted = re.sub(

@@ -1,9 +1,10 @@
 """Replays an Optuna journal: a file with one JSON operation on each line."""
 
 import json
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ..errors import InvalidInputError
 from .optuna_study import STATES, OptunaStudy, OptunaTrial
@@ -15,17 +16,26 @@ PARAM, STATE, STEP, USER_ATTR, SYSTEM_ATTR, DISCARD = range(5, 11)
 
 def read(path: Path) -> list[OptunaStudy]:
     replay = Replay()
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, 1):
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, entry in enumerate(_entries(file), 1):
             try:
-                if line.strip():
-                    replay.apply(json.loads(line))
+                if entry is not None:
+                    replay.apply(json.loads(entry) if isinstance(entry, str) else entry)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-                if line.endswith("\n"):  # or else it is still being written
+                if not isinstance(entry, str) or entry.endswith("\n"):  # or it is being written
                     raise InvalidInputError(
                         f"{path}:{number}: not a journal entry ({error})"
                     ) from None
     return list(replay.studies.values())
+
+
+def _entries(file: TextIO) -> Iterator[Any]:
+    """Many lines are parsed at once, which is quicker. If one is unsound, they come as text."""
+    while lines := file.readlines(2**18):
+        try:
+            yield from json.loads(f"[{','.join(lines)}]")
+        except (json.JSONDecodeError, RecursionError):
+            yield from (line if line.strip() else None for line in lines)
 
 
 class Replay:

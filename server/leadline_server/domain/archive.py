@@ -1,9 +1,10 @@
 """Trials with their whole record, as they are exported and imported."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator, with_config
+from typing_extensions import TypedDict
 
 from . import limits
 from .fields import Attributes, Count, Finite, Label, Model
@@ -21,15 +22,18 @@ Time = Annotated[AwareDatetime, Field(strict=False), AfterValidator(_plausible)]
 StandardError = Annotated[Finite, Field(ge=0)]
 
 
-class RecordedResult(Model):
-    attempt: Count = 0
+# Plain dicts, since an import may have millions.
+@with_config(extra="forbid", strict=True)
+class RecordedResult(TypedDict):
     value: Finite
-    sem: StandardError | None = None
-    metrics: Metrics = {}
+    attempt: NotRequired[Annotated[int, Field(ge=0, le=limits.COUNT)]]
+    sem: NotRequired[StandardError | None]
+    metrics: NotRequired[Metrics]
 
 
+@with_config(extra="forbid", strict=True)
 class RecordedStep(RecordedResult):
-    step: Count
+    step: Annotated[int, Field(ge=0, le=limits.COUNT)]
 
 
 class RecordedTrial(Model):
@@ -42,7 +46,7 @@ class RecordedTrial(Model):
     versus: Attributes | None = None
     value: Finite | None = None
     sem: StandardError | None = None
-    metrics: Metrics = {}
+    metrics: Metrics = Field(default_factory=dict)
     failure: Message | None = None
     stop_reason: Message | None = None
     reason: Message = "imported"
@@ -54,8 +58,8 @@ class RecordedTrial(Model):
     voided_from: Literal["queued", "running", "complete", "failed", "pruned"] | None = None
     attributes: Attributes | None = None
     memo: Attributes | None = Field(default=None, description="The algorithm's own.")
-    steps: list[RecordedStep] = []
-    replicates: list[RecordedResult] = []
+    steps: list[RecordedStep] = Field(default_factory=list)
+    replicates: list[RecordedResult] = Field(default_factory=list)
     created_at: Time | None = None
     started_at: Time | None = None
     finished_at: Time | None = None

@@ -4,6 +4,7 @@ import json
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import to_json
 
 from . import limits
 
@@ -47,12 +48,14 @@ def storable(depth: int, length: int) -> AfterValidator:
     """For a JSON value of the user's own."""
 
     def check(value: Any) -> Any:
-        if _deeper_than(value, depth):
+        text = to_json(value).decode()
+        # The text rules out either fault far sooner than a walk does.
+        if text.count("[") + text.count("{") > depth and _deeper_than(value, depth):
             raise ValueError(f"nest this at most {depth} levels deep")
-        try:
-            text = json.dumps(value, allow_nan=False, ensure_ascii=False)
-        except ValueError:
-            raise ValueError('JSON has no NaN or infinity; use a string such as "inf"') from None
+        if ("NaN" in text or "Infinity" in text) and to_json(
+            value, inf_nan_mode="null"
+        ).decode() != text:
+            raise ValueError('JSON has no NaN or infinity; use a string such as "inf"')
         if len(text) > length:
             raise ValueError(f"shorten this to {length} characters")
         return value

@@ -11,8 +11,8 @@ from .context import Context, StudyRef
 from .ending import review
 from .stopping import checkpoints
 
+UNSAID: TrialRow = {"attempt": 0, "sem": None, "metrics": {}}
 TIMES = ("created_at", "started_at", "finished_at")
-NOT_COLUMNS = ("key", "number", "steps")
 
 
 def take_in(context: Context, ref: StudyRef, sent: Import) -> Imported:
@@ -62,13 +62,14 @@ def _replace(change: Change, number: int, row: TrialRow) -> None:
 def _row(
     definition: Definition, trial: RecordedTrial, number: int, field: str
 ) -> tuple[TrialRow, list[TrialRow]]:
-    row = {name: value for name, value in vars(trial).items() if name not in NOT_COLUMNS}
+    row = dict(vars(trial))
+    del row["key"], row["number"], row["steps"]
     row |= {name: time.timestamp() for name in TIMES if (time := row[name])}
     for name in ("seed", "created_at"):
         if row[name] is None:
             del row[name]
-    steps = list({(step.attempt, step.step): vars(step) for step in trial.steps}.values())
-    row["replicates"] = [vars(result) for result in trial.replicates]
+    steps = list({(s.get("attempt", 0), s["step"]): UNSAID | s for s in trial.steps}.values())
+    row["replicates"] = [UNSAID | result for result in trial.replicates]
     row["curve"] = checkpoints(definition, steps)
     row["memo"] = trial.memo if trial.number == number else None  # memos name trials by number
     if definition.paired != (trial.versus is not None):

@@ -14,6 +14,8 @@ Step = dict[str, Any]
 
 
 def checkpoint(definition: Definition, step: int, since_last: list[Step]) -> list[float | None]:
+    if len(since_last) == 1 and not definition.objectives:
+        return [step, since_last[0]["value"]]
     columns = [[row["value"] for row in since_last]]
     for name in definition.other_objectives:
         columns.append([x for row in since_last if (x := row["metrics"].get(name)) is not None])

@@ -1,10 +1,10 @@
 """The schema. A change here needs a migration; a test holds the two equal."""
 
-import json
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -15,8 +15,8 @@ class Json(sa.TypeDecorator[Any]):
     impl = sa.Text
     cache_ok = True
 
-    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"), allow_nan=False)
+    def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], str | None]:
+        return lambda value: None if value is None else to_json(value, ensure_ascii=True).decode()
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
         return None if value is None else from_json(value)

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..domain.study import Progress
+from .bulk import insert_all
 from .tables import keys, steps, trials
 
 TrialRow = dict[str, Any]
@@ -115,8 +116,7 @@ def changes(db: sa.Connection, study: int, since: int) -> Iterator[Sequence[sa.R
 
 
 def insert(db: sa.Connection, rows: list[TrialRow]) -> None:
-    if rows:
-        db.execute(_INSERT, rows)
+    insert_all(db, _INSERT, rows)
 
 
 def update(db: sa.Connection, study: int, number: int, columns: TrialRow) -> None:
@@ -128,8 +128,7 @@ def step(db: sa.Connection, place: dict[str, int]) -> dict[str, Any] | None:
 
 
 def insert_steps(db: sa.Connection, rows: list[dict[str, Any]]) -> None:
-    if rows:
-        db.execute(_INSERT_STEP, rows)
+    insert_all(db, _INSERT_STEP, rows)
 
 
 def delete_steps(db: sa.Connection, study: int, number: int) -> None:
@@ -164,8 +163,7 @@ def use_keys(db: sa.Connection, study: int, call: str, used: dict[str, Keyed]) -
     rows = [
         shared | {"key": k, "numbers": [*v], "attempts": [*v.values()]} for k, v in used.items()
     ]
-    if rows:
-        db.execute(_INSERT_KEY, rows)
+    insert_all(db, _INSERT_KEY, rows)
 
 
 def forget_key(db: sa.Connection, study: int, call: str, key: str) -> None:
