@@ -88,12 +88,18 @@ class Regression:
         # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
         # more than all of them do together.
         vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
-        for _ in range(4):
+        belief = np.zeros((width, width))
+        for turn in range(6):
             total = np.tensordot(1 / variances, moments, 1)
             precision = total[:-1, :-1] + np.diag(total.diagonal()[:-1] * 1e-11 + vague)
-            precision += self._belief(precision, total[:-1, -1]) if self.full else 0
-            covariance = linalg.cho_solve(linalg.cho_factor(precision), np.eye(width))
+            if self.full and not turn:  # later, the noise is too low for a diagonal fit to go by
+                belief = self._belief(precision, total[:-1, -1])
+            covariance = linalg.cho_solve(linalg.cho_factor(precision + belief), np.eye(width))
             theta = covariance @ total[:-1, -1]
+            # A prior that the results contradict is loosened: by MacKay's factor, squared, since
+            # the misfit that it causes passes for noise and hides how wrong it is.
+            learned = max(float(np.sum(belief.diagonal() > 0) - np.vdot(belief, covariance)), 1)
+            belief /= max(1, theta @ belief @ theta / learned) ** 2
             errors = moments @ np.append(theta, -1) @ np.append(theta, -1)
             used = np.tensordot(moments[:, :-1, :-1], covariance, 2) / variances
             variances = np.maximum(errors, 0) / np.maximum(rows_left - used, 1) + 1e-12
