@@ -7,6 +7,7 @@ from pathlib import Path
 import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
+from sqlalchemy import NullPool
 
 from .support.api import unique_name
 from .support.data import each_file
@@ -19,7 +20,7 @@ def storage_of(path):
     if Path(path).suffix == ".log":
         return optuna.storages.JournalStorage(JournalFileBackend(str(path)))
     url = path if "://" in str(path) else f"sqlite:///{path}"
-    return optuna.storages.RDBStorage(url, skip_compatibility_check=True)
+    return optuna.storages.RDBStorage(url, {"poolclass": NullPool}, skip_compatibility_check=True)
 
 
 def names_in(printed):

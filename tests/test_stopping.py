@@ -63,7 +63,8 @@ def test_stopped_runs_inform_the_search(one_client):
     trials = train(study, lambda params, step: (params["x"] - 6) ** 2 + 3 / step)
     assert sum(trial["state"] == "pruned" for trial in trials) >= 4
     assert abs(study.best().params["x"] - 6) < 0.5
-    assert study.analysis()["effects"]["x"]["values"][0] > 20  # where no run finished
+    values = study.analysis()["effects"]["x"]["values"]
+    assert values[0] > 10 * min(values)  # where no run finished
 
 
 def test_a_job_that_ignores_stop_completes_its_trial(client):
