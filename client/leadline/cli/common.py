@@ -23,7 +23,7 @@ def client() -> Client:
 
 def connected(arguments: Namespace, may_create: bool = False, patient: bool = False) -> Client:
     """The server that is configured. With none, one in this process, on a local file."""
-    usual = os.getenv("LEADLINE_DB") or "leadline.db"
+    usual = _usual_database()
     if (
         arguments.db
         and not may_create
@@ -44,6 +44,10 @@ def connected(arguments: Namespace, may_create: bool = False, patient: bool = Fa
         f"No server is running, so the studies are in {usual.rpartition('@')[2]}", file=sys.stderr
     )
     return local(usual)
+
+
+def _usual_database() -> str:
+    return os.getenv("LEADLINE_DB") or "leadline.db"
 
 
 def _own_server_is_up() -> bool:
@@ -77,7 +81,7 @@ def add_local_option(command: ArgumentParser) -> None:
 def add_database_option(command: ArgumentParser) -> None:
     command.add_argument(
         "--db",
-        default=os.getenv("LEADLINE_DB") or "leadline.db",
+        default=_usual_database(),
         help="a SQLite file or a postgresql:// URL (default: LEADLINE_DB, or leadline.db)",
     )
 

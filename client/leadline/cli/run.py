@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..client import Client
-from ..errors import InvalidInputError, LeadlineError, NoResultsError, NotFoundError
+from ..errors import InvalidInputError, LeadlineError, NotFoundError
 from ..study import Study
 from .common import AddCommand, add_local_option, connected, positive
 
@@ -88,10 +88,7 @@ def run(arguments: Namespace) -> None:
             _say("Stopped. Unfinished trials are back in the queue, for the same command to go on.")
             raise SystemExit(128 + slots.signal)
         _say(f"{study.name} is done: {study.info()['status_reason']}")
-        try:
-            print(study.best())
-        except NoResultsError as error:
-            raise LeadlineError(str(error)) from None
+        print(study.best())
 
 
 def _read(arguments: Namespace) -> "StudyFile":

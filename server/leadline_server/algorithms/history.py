@@ -126,6 +126,15 @@ class History:
         return self.results["feasible"] & self.results["inside"]
 
     @property
+    def luckiest_row(self) -> int:
+        """Of `results`: the lowest value that meets the constraints."""
+        return int(np.where(self.results["feasible"], self.results["value"], np.inf).argmin())
+
+    @property
+    def none_lost(self) -> bool:
+        return len(self.ended) == len(self.results) + self.stopped
+
+    @property
     def lost(self) -> Array:
         """Which rows of `ended` say nothing of the value."""
         return np.isnan(self.ended["value"]) & ~self.ended["stopped"]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from ..domain.definition import Definition
-from ..domain.stopping import Checkpoints, ForecastRule, HalvingRule, MedianRule, crosses_rung
+from ..domain.stopping import Checkpoints, ForecastRule, HalvingRule, crosses_rung
 from .encoding import Array, Encoding
 from .greedy.outputs import Fits, Outputs
 from .history import History, curve_of
@@ -45,7 +45,7 @@ class Stopper:
         last = curve[-2, 0] if len(curve) > 1 else 0
         if isinstance(rule, HalvingRule) and not crosses_rung(rule, last, step):
             return None
-        ahead = self._peers_ahead(rule, history, point, curves)
+        ahead = self._peers_ahead(history, point, curves)
         eta = rule.eta if isinstance(rule, HalvingRule) else 2
         fewest = eta - 1 if isinstance(rule, HalvingRule) else FEWEST_PEERS
         if len(ahead) >= fewest and ahead.sum() >= max(1, (len(ahead) + 1) / eta):
@@ -83,9 +83,7 @@ class Stopper:
         meets = np.exp(self._fits(history).log_chance(point[None])[0]) if history.limits else 1
         return float(meets * (1 - beaten.any(axis=1).mean()))
 
-    def _peers_ahead(
-        self, rule: MedianRule | HalvingRule, history: History, point: Array, curves: list[Array]
-    ) -> Array:
+    def _peers_ahead(self, history: History, point: Array, curves: list[Array]) -> Array:
         """Which of the trials that got as far were better then. Trade-offs are left out."""
         step, ended = curves[0][-1, 0], history.ended
         rows = np.flatnonzero(ended["curved"])[-MOST_PEERS:]
@@ -106,7 +104,7 @@ class Stopper:
         worst, best = np.max(leads, axis=0), np.min(leads, axis=0)
         comparable = ((best >= 0) | (worst <= 0)) & history.encoding.contains(points[1:])
         if history.limits:
-            comparable &= self._fits(history).log_chance(points[1:]) > np.log(0.5)
+            comparable &= self._fits(history).likely(points[1:])
         return np.asarray(worst[comparable] > 0)
 
     def _from_settings(self, history: History, axis: int, points: Array, scores: Array) -> Array:

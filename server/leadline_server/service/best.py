@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection
 
 from ..algorithms.encoding import Encoding
@@ -50,7 +49,7 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
         advice = _advice(cache, history)
     except NothingFeasible:
         return Best(summary=_why_none_is_feasible(cache, history))
-    row = int(np.where(results["feasible"], results["value"], np.inf).argmin())
+    row = history.luckiest_row
     with context.database.read() as db:
         trial = find_trial(db, study, int(results["number"][row]))
         recommended = Recommended(**_described(db, study, cache, history, advice))

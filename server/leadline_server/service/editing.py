@@ -2,7 +2,6 @@
 
 import logging
 
-from ..algorithms.constrained import encoding_for
 from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid
 from ..domain.parameters import is_number
@@ -12,7 +11,7 @@ from ..storage import trials
 from .cache import definition_of
 from .context import Context, StudyRef, find
 from .ending import review
-from .studies import get
+from .studies import checked, get
 from .trials import find_trial, view
 
 log = logging.getLogger("leadline")
@@ -21,16 +20,13 @@ log = logging.getLogger("leadline")
 def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
     given = {f: v for f, v in asked if v is not None or f in asked.model_fields_set & {*REMOVABLE}}
     with context.database.read() as db:
-        definition = _edited(definition_of(db, found := find(db, ref)), given)
+        old = definition_of(db, found := find(db, ref))
     # The search for an allowed point may take a moment, so it is made before the lock.
-    definition.check(given.get("budget", found.budget))
-    encoding_for(definition.space, definition.on_parameters)
+    definition = checked(_edited(old, given), given.get("budget", found.budget))
     with context.changing(ref) as change:
         study, old = change.study, definition_of(change.db, change.study)
         if study.edition != found.edition:
-            definition = _edited(old, given)
-            definition.check(given.get("budget", study.budget))
-            encoding_for(definition.space, definition.on_parameters)
+            definition = checked(_edited(old, given), given.get("budget", study.budget))
         changes = {
             f for f in given.keys() & {*ALLOWANCES, "paused"} if given[f] != getattr(study, f)
         }

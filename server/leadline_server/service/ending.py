@@ -4,6 +4,7 @@ import logging
 
 from ..algorithms.greedy.prospects import gain_is_unlikely
 from ..algorithms.history import History
+from ..domain.algorithm import NumericOptions
 from ..domain.study import Progress
 from .best import answer_for, reading
 from .cache import StudyCache
@@ -35,7 +36,7 @@ def _why(context: Context, study: Progress, cache: StudyCache, history: History)
     values = history.results["value"][history.eligible]
     if target is not None and (values <= sign * target).any():
         # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
-        noisy = history.noise.seen or cache.definition.algorithm.name in ("convex", "one-point")
+        noisy = history.noise.seen or isinstance(cache.definition.algorithm, NumericOptions)
         if noisy and len(values) % (1 + len(values) // 100):
             return None
         found = answer_for(context, study, cache, history).recommended

@@ -79,6 +79,13 @@ def delete(context: Context, ref: StudyRef) -> None:
     log.info("%s: deleted", ref.name)
 
 
+def checked(definition: Definition, budget: int | None) -> Definition:
+    """Raises Invalid if its fields do not go together, or its constraints allow no point."""
+    definition.check(budget)
+    encoding_for(definition.space, definition.on_parameters)
+    return definition
+
+
 def _settled(asked: NewStudy) -> Definition:
     """The definition with nothing left to chance."""
     given = {field: getattr(asked, field) for field in Definition.model_fields}
@@ -87,9 +94,7 @@ def _settled(asked: NewStudy) -> Definition:
     may_stop = asked.max_steps and not isinstance(asked.algorithm, NumericOptions)
     if may_stop and "stopping" not in asked.model_fields_set:
         given["stopping"] = ForecastRule()
-    definition = Definition(**given)
-    definition.check(asked.budget)
-    encoding_for(definition.space, definition.on_parameters)  # which refuses an empty region
+    definition = checked(Definition(**given), asked.budget)
     baseline = None if asked.baseline is None else definition.allowed(asked.baseline, "baseline")
     return definition.model_copy(update={"baseline": baseline})
 

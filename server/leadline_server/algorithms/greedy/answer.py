@@ -13,7 +13,7 @@ from ..history import History
 from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
 from .fit import Fit
-from .outputs import SURE, Fits
+from .outputs import LIKELY, SURE, Fits
 from .search import evolve
 
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
@@ -27,7 +27,7 @@ def luckiest(history: History) -> Recommendation:
     results = history.results
     if not results["feasible"].any():
         raise NothingFeasible
-    row = int(np.where(results["feasible"], results["value"], np.inf).argmin())
+    row = history.luckiest_row
     value, point, inside = (
         float(results["value"][row]),
         results["point"][row],
@@ -89,7 +89,7 @@ def answer(
 def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     """Which tried points surely meet the constraints or, if none does, probably."""
     sure = fits.meets(history, rows, points, SURE)
-    return sure if sure.any() else fits.meets(history, rows, points, 0.5)
+    return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
 
 
 def expected(fit: Fit, history: History, points: Array) -> Array:
@@ -172,7 +172,7 @@ def _reference_draws(
     if len(rows) and history.noise.absent:
         return np.repeat(fit.gaps.of(results["value"][rows]), DRAWS)
     points = results["point"][rows] if len(rows) else history.encoding.sample(rng, 256)
-    if (allowed := fits.log_chance(points) > np.log(0.5)).any():
+    if (allowed := fits.likely(points)).any():
         points = points[allowed]
     heads = np.median(fit.network(points)[:, 1:], axis=0)
     return fit.warp.inverse(

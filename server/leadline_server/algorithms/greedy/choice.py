@@ -8,7 +8,7 @@ from ..interface import Suggestion
 from ..untried import random_untried, replicate, untried
 from .contenders import contenders
 from .detours import Branch, neglected_branch
-from .outputs import Fits
+from .outputs import LIKELY, Fits
 from .risk import Risk
 from .scores import improvement, information
 from .search import Score, evolve, mutants
@@ -18,11 +18,10 @@ MOST_LOST = 64
 LEADERS = 5
 NARROW = 10  # active parameters; beyond this, bold trials waste too much
 BOLD = 3.0
-LIKELY = 0.5  # the chance of meeting the constraints that makes a point a leader
 
 
 def lost_points(history: History) -> Array:
-    if len(history.ended) == len(history.results) + history.stopped:
+    if history.none_lost:
         return history.ended["point"][:0]
     return history.ended["point"][history.lost][-MOST_LOST:]
 
@@ -137,7 +136,7 @@ class Chooser:
         )
 
     def _likely(self, points: Array) -> Array:
-        return points[self._fits.log_chance(points) > np.log(LIKELY)]
+        return points[self._fits.likely(points)]
 
     def _first_allowed(self, ranked: Array, reason: str) -> Suggestion | None:
         history = self._history

@@ -7,9 +7,9 @@ from ..encoding import Array, identities
 from ..history import History
 from ..interface import Suggestion
 from ..untried import random_untried, replicate, untried
-from .choice import LIKELY, MOST_PENDING, lost_points
+from .choice import MOST_PENDING, lost_points
 from .front import added_volume, fitted, near_front
-from .outputs import Fits
+from .outputs import LIKELY, Fits
 from .risk import Risk
 from .search import evolve, mutants
 
@@ -44,7 +44,7 @@ class FrontChooser:
         if self._unheeded:
             pending = np.array(self._unheeded)
             self._believe(pending)
-            met = self._fits.log_chance(pending) > np.log(LIKELY)
+            met = self._fits.likely(pending)
             self._reached = np.concatenate([self._reached, fitted(self._networks, pending)[met, 0]])
         noisy = any(each.noise.seen for each in history.objectives)
         choice = None

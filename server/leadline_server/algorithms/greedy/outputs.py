@@ -14,6 +14,7 @@ from .fit import Fit
 from .output import Output
 
 FEWEST_RESULTS = 2
+LIKELY = 0.5  # the chance of meeting the constraints that makes a point a leader
 SURE = 0.8  # the chance that a noisy metric meets its limit, for a point to be recommended
 
 
@@ -38,6 +39,9 @@ class Fits:
     def log_chance(self, points: Array) -> Array:
         """Of meeting every constraint."""
         return sum((limit.log_chance(points) for limit in self.limits), np.zeros(len(points)))
+
+    def likely(self, points: Array) -> Array:
+        return self.log_chance(points) > np.log(LIKELY)
 
     def meets(self, history: History, rows: Array, points: Array, chance: float) -> Array:
         """Which tried points meet the constraints: by their results, and if noisy by the fit."""

@@ -6,7 +6,7 @@ from ..encoding import Array
 from ..history import History
 from ..interface import Setting
 from .contenders import contenders
-from .outputs import Outputs
+from .outputs import LIKELY, Outputs
 from .search import evolve, mutants
 
 DOUBT = 1.645  # standard deviations: no point may have a 5% chance of the gain
@@ -23,7 +23,7 @@ def gain_is_unlikely(history: History, setting: Setting, gain: float) -> bool:
     fits = Outputs(encoding, setting).fit(history, rng)
     [fit] = fits.objectives
     rows, points = contenders(history, fit.network)
-    met = fits.meets(history, rows, points, 0.5)
+    met = fits.meets(history, rows, points, LIKELY)
     early = np.isin(history.results["number"][rows], history.ended["number"][: 2 * count // 3])
     if not (met & early).any():
         return False

@@ -20,7 +20,7 @@ class Risk:
     def __init__(self, surrogate: Surrogate, history: History, rng: np.random.Generator) -> None:
         self.memo: Memo | None = None
         self._fit = None
-        if len(history.ended) == len(history.results) + history.stopped:
+        if history.none_lost:
             return
         lost = history.lost.astype(float)
         data = Data(
