@@ -31,6 +31,8 @@ def test_a_study_is_edited_paused_and_a_result_voided(page, visit, one_client):
     page.get_by_label("Budget, in").fill("")
     page.get_by_label("Constraints").fill("x + y <= 15")
     page.get_by_label("Rule").select_option("median")
+    for view in ("Trials", "Settings"):  # a look elsewhere loses nothing
+        page.get_by_role("link", name=view).click()
     save()
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()

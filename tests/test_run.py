@@ -91,6 +91,19 @@ print(json.dumps([sys.argv[1:], env["LEADLINE_PARAM_A_B"], env.get("OWN"),
     assert not Path("pwned").exists()
 
 
+def test_a_variable_that_two_parameters_would_share_is_not_set(run):
+    space = {"c": leadline.Int(1, 2), "C": leadline.Int(3, 4)}
+    [trial] = run("sh", "-c", "echo loss=${LEADLINE_PARAM_C:-0}", space=space)
+    assert trial["value"] == 0
+
+
+def test_the_budget_option_applies_to_a_study_that_exists(cli, connected):
+    study = connected.study(unique_name(), X, budget=1)
+    Path("s.json").write_text(json.dumps({"name": study.name, "space": X, "budget": 5}))
+    cli("create", "s.json", "--budget", "3")
+    assert study.info()["budget"] == 3
+
+
 def test_repeated_prints_become_steps(run):
     [trial] = run(
         "printf", "loss=3\nloss=1\nloss=2\n", flags=False, metric={"name": "loss", "take": "best"}

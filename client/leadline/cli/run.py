@@ -5,7 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..client import Client
 from ..errors import InvalidInputError, LeadlineError, NotFoundError
@@ -103,6 +103,8 @@ def _read(arguments: Namespace) -> "StudyFile":
 
 
 def _settle_job(file: "StudyFile", arguments: Namespace) -> None:
+    from ..runner.job import variables
+
     job, names = file.job, [str(name) for name in file.fields["space"]]
     if arguments.command:
         job.command, job.flags = arguments.command, None if job.sweep_paths else job.flags
@@ -118,6 +120,11 @@ def _settle_job(file: "StudyFile", arguments: Namespace) -> None:
             f"{arguments.file}: give `metric`, or --metric: the name that the command prints,"
             " or run_time"
         )
+    file.notes += [
+        f"{' and '.join(sharing)} would share {variable}, so it is not set"
+        for variable, sharing in variables(names).items()
+        if len(sharing) > 1
+    ]
     if unpassed := job.unpassed(names):
         file.notes.append(
             f"the command is not given {', '.join(unpassed[:8])}{', ...' * (len(unpassed) > 8)}: it"
@@ -126,23 +133,26 @@ def _settle_job(file: "StudyFile", arguments: Namespace) -> None:
 
 
 def _joined(client: Client, file: "StudyFile", arguments: Namespace) -> Study:
-    _pin_metric(client, file)
+    try:
+        stored = client.study(file.name).info()
+    except NotFoundError:
+        stored = None
+    _pin_metric(file, stored)
+    rebudgeted = stored and arguments.budget and stored["budget"] != arguments.budget
+    if rebudgeted:  # applied below, once the rest of the file is known to fit
+        del file.fields["budget"]
     study = file.study(client, arguments.update)
-    if arguments.budget and study.info()["budget"] != arguments.budget:
+    if rebudgeted:
         study.update(budget=arguments.budget)
-        file.notes = [note for note in file.notes if " has budget " not in note]
     for note in file.notes:
         _say(f"Note: {note}")
     return study
 
 
-def _pin_metric(client: Client, file: "StudyFile") -> None:
+def _pin_metric(file: "StudyFile", study: dict[str, Any] | None) -> None:
     """A study remembers what it measures, so that results of another metric never join it."""
     metric = file.job.metric.name or file.job.metric.pattern
-    try:
-        stored = client.study(file.name).info()["attributes"]
-    except NotFoundError:
-        stored = {"metric": metric} if metric else {}
+    stored = study["attributes"] if study else {"metric": metric} if metric else {}
     if stored.get("metric", metric) != metric and metric:
         raise InvalidInputError(
             f"{file.name} measures {stored['metric']}, not {metric}; give another --name"

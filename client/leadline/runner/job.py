@@ -99,7 +99,11 @@ class Launch:
         self.words = [each for word in job.command for each in self._expanded(word)]
         self.env = {"PYTHONUNBUFFERED": "1"} | dict(os.environ)
         self.env |= {f"LEADLINE_{name.upper()}": str(value) for name, value in own.items()}
-        self.env |= {_variable(name): self._text(value) for name, value in params.items()}
+        self.env |= {
+            variable: self._text(params[name])
+            for variable, [name, *rivals] in variables(names).items()
+            if name in params and not rivals
+        }
         self.env |= {
             name: text for name, word in job.env.items() for text in self._expanded(word)[:1]
         }
@@ -126,8 +130,12 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
-def _variable(name: str) -> str:
-    return "LEADLINE_PARAM_" + re.sub(r"\W", "_", name).upper()
+def variables(names: list[str]) -> dict[str, list[str]]:
+    """Each environment variable, and the parameters whose names it could stand for."""
+    found: dict[str, list[str]] = {}
+    for name in names:
+        found.setdefault("LEADLINE_PARAM_" + re.sub(r"\W", "_", name).upper(), []).append(name)
+    return found
 
 
 def _nested(params: Params, paths: dict[str, tuple[str, ...]]) -> Params:

@@ -1,7 +1,7 @@
 """Points that no trial has had yet, and repeats for when none is left."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, cycle, islice
 
 import numpy as np
@@ -75,3 +75,21 @@ def even_replicates(history: History, count: int) -> list[Suggestion]:
     )
     chosen = islice(cycle(ranked), count if history.noise.seen else 1)
     return [replicate(history, row, "every point has been tried") for *_, row in chosen]
+
+
+def first_allowed(
+    history: History,
+    ranked: Array,
+    reason: str,
+    again: Callable[[int], Suggestion | None],
+    taken: set[int],
+    rng: np.random.Generator,
+) -> Suggestion | None:
+    """The first point that is untried, or whose identity `again` finds worth a repeat."""
+    for point in ranked:
+        if next(untried(history, [point], taken), None) is not None:
+            return Suggestion(point, reason)
+        if repeat := again(identities(point[None])[0]):
+            return repeat
+    point = next(random_untried(history, rng, taken), None)
+    return None if point is None else Suggestion(point, "one of the last untried points")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..encoding import Array, identities
+from ..encoding import Array
 from ..history import History
 from ..interface import Suggestion
-from ..untried import random_untried, replicate, untried
+from ..untried import first_allowed, replicate
 from .contenders import contenders
 from .detours import Branch, neglected_branch
 from .outputs import LIKELY, Fits
@@ -139,18 +139,16 @@ class Chooser:
         return points[self._fits.likely(points)]
 
     def _first_allowed(self, ranked: Array, reason: str) -> Suggestion | None:
+        return first_allowed(self._history, ranked, reason, self._again, self._taken, self._rng)
+
+    def _again(self, key: int) -> Suggestion | None:
         history = self._history
-        for point in ranked:
-            if next(untried(history, [point], self._taken), None) is not None:
-                return Suggestion(point, reason)
-            [key] = identities(point[None])
-            if history.noise.seen and key in self._row_of:
-                # Of the challenger and the leader, the less certain one teaches more.
-                pair = [self._row_of[key], self.repeatable[0]]
-                row = pair[self._network.variance(history.results["point"][pair]).argmax()]
-                return replicate(history, row, "too close to call")
-        point = next(random_untried(history, self._rng, self._taken), None)
-        return None if point is None else Suggestion(point, "one of the last untried points")
+        if not history.noise.seen or key not in self._row_of:
+            return None
+        # Of the challenger and the leader, the less certain one teaches more.
+        pair = [self._row_of[key], self.repeatable[0]]
+        row = pair[self._network.variance(history.results["point"][pair]).argmax()]
+        return replicate(history, row, "too close to call")
 
     def _believe(self, points: Array) -> None:
         self._network = self._network.believing(points, self._noise, self._rng)

@@ -3,10 +3,10 @@
 import moocore
 import numpy as np
 
-from ..encoding import Array, identities
+from ..encoding import Array
 from ..history import History
 from ..interface import Suggestion
-from ..untried import random_untried, replicate, untried
+from ..untried import first_allowed, replicate
 from .choice import MOST_PENDING, lost_points
 from .front import added_volume, fitted, near_front
 from .outputs import LIKELY, Fits
@@ -46,21 +46,15 @@ class FrontChooser:
             self._believe(pending)
             met = self._fits.likely(pending)
             self._reached = np.concatenate([self._reached, fitted(self._networks, pending)[met, 0]])
-        noisy = any(each.noise.seen for each in history.objectives)
-        choice = None
-        for point in self._ranked():
-            if next(untried(history, [point], self._taken), None) is not None:
-                choice = Suggestion(point, "the highest expected gain for the front")
-            elif noisy and (row := self._row_of.get(identities(point[None])[0])) is not None:
-                choice = replicate(history, row, "its place on the front is in doubt")
-            if choice:
-                break
-        else:
-            for point in random_untried(history, rng, self._taken):
-                choice = Suggestion(point, "one of the last untried points")
-                break
+        reason = "the highest expected gain for the front"
+        choice = first_allowed(history, self._ranked(), reason, self._again, self._taken, rng)
         self._unheeded = [] if choice is None else [choice.point]
         return choice
+
+    def _again(self, key: int) -> Suggestion | None:
+        if key in self._row_of and any(each.noise.seen for each in self._history.objectives):
+            return replicate(self._history, self._row_of[key], "its place on the front is in doubt")
+        return None
 
     def _ranked(self) -> Array:
         encoding, rng, reached = self._history.encoding, self._rng, self._reached

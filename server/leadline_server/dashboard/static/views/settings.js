@@ -56,10 +56,12 @@ export function settings(store) {
     fill(body, shown.nodes);
   }
 
+  const changed = () => Object.entries(shown.read()).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(loaded[key]));
+
   async function save(event) {
     event.preventDefault();
     try {
-      const changes = Object.entries(shown.read()).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(loaded[key]));
+      const changes = changed();
       if (changes.some(([key]) => key === "space") && JSON.stringify((await fetched()).space) !== space) {
         throw new Error("The parameters have been changed elsewhere since this page loaded. Reload it.");
       }
@@ -75,5 +77,12 @@ export function settings(store) {
   return {
     nodes: [el("form.stack", { onsubmit: save, oninput: () => say("") }, el("div.row.bar", el("button", "Save changes"), pause, status), body)],
     update: () => (pause.textContent = store.study.paused ? "Resume" : "Pause"),
+    unsaved() {
+      try {
+        return Boolean(shown) && changed().length > 0;
+      } catch {
+        return true; // a field is half typed
+      }
+    },
   };
 }

@@ -17,7 +17,7 @@ export function showStudy(main, name) {
   document.title = `${name} · Leadline`;
   const heading = el("div.row", el("h1", name)), tabs = el("nav"), body = el("div.stack");
   fill(main, heading, tabs, body);
-  let view;
+  let view, draft;
 
   const store = new Store(name, (what) => {
     if (what === "missing") return fill(main, el("div.narrow", card(`There is no study ${name}`, el("a", { href: "./" }, "See all studies"))));
@@ -42,7 +42,8 @@ export function showStudy(main, name) {
       href: `studies/${name}?view=${key}`, "aria-current": key === chosen && "page", onclick: follow,
     }, key[0].toUpperCase() + key.slice(1))));
     if (hadFocus) tabs.querySelector("[aria-current]").focus();
-    view = VIEWS.get(chosen)(store);
+    if (view?.unsaved) draft = view.unsaved() ? view : null;
+    view = (chosen === "settings" && draft) || VIEWS.get(chosen)(store);
     fill(body, view.nodes);
     view.update("all");
   }
