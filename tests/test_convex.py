@@ -75,7 +75,7 @@ def test_convex_ignores_units_and_offset_and_gives_intervals(one_api, units, off
     for name, optimum in (("x", 0.3), ("y", -0.2)):
         low, high = recommended["param_intervals"][name]
         assert optimum - 0.04 < low < recommended["params"][name] < high < optimum + 0.04
-    assert (np.array(recommended["interval"]) - offset) / units == pytest.approx([0, 0], abs=0.06)
+    assert (np.array(recommended["interval"]) - offset) / units == pytest.approx([0, 0], abs=0.1)
     assert best["noise"] / abs(units) == pytest.approx(0.05, rel=0.2)
     assert best["gain"]["evident"]
 

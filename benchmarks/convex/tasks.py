@@ -18,6 +18,7 @@ DATA_SETS = {
     "breast cancer": datasets.load_breast_cancer,
     "wine": datasets.load_wine,
     "iris": datasets.load_iris,
+    "digits": datasets.load_digits,
 }
 
 

@@ -14,7 +14,7 @@ from . import peers
 from .driver import run
 from .tasks import logistic, shaped
 
-TRIALS, SEEDS, DRIFT = 10_000, range(100, 104), 5.0
+TRIALS, SEEDS, DRIFT = 10_000, range(100, 120), 5.0
 TASKS = {
     "quadratic, d = 4": partial(shaped, "quadratic", 4, 1),
     "quadratic, d = 20": partial(shaped, "quadratic", 20, 10),
@@ -22,6 +22,7 @@ TASKS = {
     "Huber, d = 6": partial(shaped, "Huber", 6, 10),
     "logistic, breast cancer, d = 8": lambda seed: logistic("breast cancer", 8),
     "logistic, iris, d = 4": lambda seed: logistic("iris", 4),
+    "logistic, digits, d = 6": lambda seed: logistic("digits", 6),
 }
 FIGURES = ("error", "regret", "regret under drift")
 TUNERS = ("convex", "SPSA, gain tuned", "CMA-ES", "TBPSA", "SPSA, radius tuned too")

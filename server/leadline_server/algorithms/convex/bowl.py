@@ -11,11 +11,6 @@ from .regression import Regression
 
 
 class Bowl(Regression):
-    def _symmetric(self, entries: Array) -> Array:
-        matrix = np.zeros((self.d, self.d))
-        matrix[self._i, self._j] = matrix[self._j, self._i] = entries
-        return matrix
-
     @cached_property
     def _spectrum(self) -> tuple[Array, Array, Array]:
         """H's eigenvalues, its axes, and how far noise alone could move each eigenvalue.
@@ -41,7 +36,7 @@ class Bowl(Regression):
         (slope, covariance), along = self.slope(self.origin), np.linalg.inv(self._spectrum[1])
         clarity = (along @ slope) ** 2 / np.diag(along @ covariance @ along.T)
         root = linalg.cholesky(
-            damping * self.curvature(np.maximum(least_caution, 1 / (1 + clarity / 6) ** 2))
+            damping * self.curvature(np.maximum(least_caution, 1 / (1 + clarity / 10) ** 2))
         )
         target = -linalg.solve_triangular(root, slope, trans="T")
         bounds = low - self.origin, np.maximum(high, low + 1e-12) - self.origin

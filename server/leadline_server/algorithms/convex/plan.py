@@ -13,11 +13,12 @@ from .pairs import Pairs
 from .regression import MOST_COUPLED
 
 GROWTH = 0.15
-# The earliest share of the probing was done far from the optimum. A quadratic holds that far.
-FORGOTTEN = {False: 0.08, True: 0.2}
+# The earliest share of the probing was done far from the optimum. Only a quadratic holds that far.
+FORGOTTEN = 0.35
 # Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
 LEAST_REACH = {False: 0.5, True: 0.15}
-FIRST_LIVE_SCALE, LIVE_SCALE = 0.17, 0.5
+FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
+FAR_WIDER = 2.5
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
@@ -62,33 +63,30 @@ def first_plan(start: Array, live: bool) -> Plan:
 
 
 def fewest_pairs(d: int) -> int:
-    return 3 * d // 2 + 6
+    return 3 * d // 2 + 3
 
 
 def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
-    too_wide = [stage for stage, old in plans.items() if old.scale > 1.5 * plan.scale]
+    suspect = plan.bent or plan.bias > 0
+    widest = plan.scale * (1.5 if suspect else FAR_WIDER)
+    too_wide = [stage for stage, old in plans.items() if old.scale > widest]
     outgrown = effort[pairs.stage <= max(too_wide, default=-1)].max(initial=0)
     # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
-    share = FORGOTTEN[plan.bent or plan.bias > 0] if len(plan.estimate) <= MOST_COUPLED else 0.6
+    share = FORGOTTEN * suspect if len(plan.estimate) <= MOST_COUPLED else 0.6
     forget = max(share * effort[-1], min(outgrown, 0.7 * effort[-1]))
-    start = int(np.searchsorted(effort, min(forget, effort[-1] - 2 * fewest), side="right"))
+    start = int(np.searchsorted(effort, min(forget, effort[-1] - 3 * fewest), side="right"))
     recent = pairs.rows(slice(start, None))
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
     estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
     origin = np.average(estimates, axis=0, weights=counts)
-    # Probes too wide to trust for the slope still show the curvature, which narrow ones barely do.
-    # The earliest are left out: they are so wide that theirs is not the curvature at the optimum.
-    wide = pairs.rows(slice(start // 2, start if outgrown else 0))
-    offsets = (wide.plus - wide.minus) / 2
-    return Bowl(
-        recent,
-        wide._replace(plus=origin + offsets, minus=origin - offsets),
-        origin,
-        plan.bias,
-        curved,
-    )
+    biased = [
+        old.estimate
+        for old in plans.values()
+        if old.scale > FAR_WIDER * plan.scale and old.slope is not None
+    ]
+    return Bowl(recent, origin, plan.bias, origin - np.mean(biased or [origin], axis=0), curved)
 
 
 def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
@@ -99,7 +97,7 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         step, turn = bowl.origin - plan.slope[0], (slope - plan.slope[1]) / bowl.unit
         expected = step @ bowl.curvature() @ step
         damping = max(1.0, 0.8 * plan.damping, step @ turn / (2 * expected) if expected else 0)
-    trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 2 * plan.stride)
+    trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 1.5 * plan.stride)
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
     estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
     onward = plan.slope is not None and _aligned(bowl.theta[: bowl.d], plan.slope[1] / bowl.unit)
@@ -125,7 +123,10 @@ def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
     """The scale at which the slope's bias and its noise will balance, after `horizon` pairs."""
     square = np.mean(plan.radius(plan.scale) ** 2) / plan.scale**2
     balanced = (bowl.noise**2 / (horizon * max(bowl.bias, 1e-30) ** 2 * square**3)) ** (1 / 6)
-    return float(np.clip(balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale)))
+    # Somewhat wider, since the fit takes out much of the bias.
+    return float(
+        np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale))
+    )
 
 
 def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, coming: int) -> Plan:
@@ -140,7 +141,7 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
         return MEAN_SQUARE * np.minimum(plan.radius(scale), widest) ** 2
 
     # Probes just wide enough for the curvature to stand clear of the noise.
-    affordable = max(0.6 * bowl.noise * math.sqrt(bowl.d), error) / 2
+    affordable = max(0.75 * bowl.noise * math.sqrt(bowl.d), error) / 2
     scale = plan.scale * min(
         1, math.sqrt(2 * affordable / (curvature.diagonal() @ squares(plan.scale)))
     )
@@ -148,8 +149,8 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     cost = curvature.diagonal() @ squares(scale) / 2
     # m more probes leave an error of 1 / (1 / error + m / crudeness).
     crudeness = bowl.noise**2 * np.linalg.inv(curvature).diagonal() @ (1 / squares(scale)) / 2
-    worthwhile = math.sqrt(ahead * crudeness / cost) - crudeness / error
-    share = max(worthwhile / coming, 0.4 * error / cost)
+    worthwhile = 1.15 * math.sqrt(ahead * crudeness / cost) - crudeness / error
+    share = max(worthwhile / coming, 0.2 * error / cost)
     return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.995)))
 
 

@@ -6,7 +6,8 @@ With z the distance from an origin near the optimum, and r = mean(z²), the mode
 
 The last two terms only watch for misfit. Wide probes of a lopsided objective bias the slope by b·r,
 so b is kept as far as the evidence supports it. A clear q shows that the objective is not a
-quadratic, which makes such a bias likelier.
+quadratic, which makes such a bias likelier. As probes shrink, the estimate moves along b, so its
+path shows b's direction long before narrow probes could.
 """
 
 import numpy as np
@@ -18,9 +19,10 @@ from .pairs import Pairs
 MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
 LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
 CHUNK = 2048
-COUPLING = 0.3  # what the squares of a row of H's correlations are expected to sum to
-LEAST_SCATTER = 0.07  # of H's diagonal, as a variance relative to its mean
-FADING = 0.9  # of a bias that a stage neither confirms nor refutes
+COUPLING = 0.1  # what the squares of a row of H's correlations are expected to sum to
+LEAST_SCATTER = 0.05  # of H's diagonal, as a variance relative to its mean
+LEAN_MEAN, LEAN_VARIANCE = 0.65, 0.4  # of b along that direction, in units of its length
+STRAY = 0.05  # the variance of b's entries apart from that, in units of their size
 CLEAR = 4.0  # standard deviations
 BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
 
@@ -29,8 +31,9 @@ class Regression:
     """Values are divided by `unit`, so that nothing depends on the objective's scale."""
 
     def __init__(
-        self, pairs: Pairs, wide: Pairs, origin: Array, suspected_bias: float, curved: Array
+        self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
     ) -> None:
+        """`retreat` is how far the estimate has moved since probes were much wider."""
         self.origin, self.count = origin, len(pairs.odd)
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
@@ -45,16 +48,21 @@ class Regression:
             means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
-        theta, covariance = self._least_squares(pairs, wide)
         # With too few pairs to know the noise, anything would pass for misfit.
-        judgeable = probes >= len(theta) + 25
+        judgeable = probes >= self.terms + d + 26
+        theta, covariance = self._least_squares(pairs, judgeable)
         self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
         self.bias = self.proven_bias = suspected_bias / self.unit
         if judgeable:
             b, suspected = slice(self.terms, -1), suspected_bias / self.unit
             suspected = max(suspected, self._bias_from_scatter(pairs, theta))
             self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
-        self.theta, self.covariance = self._without_misfit(theta, covariance)
+        self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
+
+    def _symmetric(self, entries: Array) -> Array:
+        matrix = np.zeros((self.d, self.d))
+        matrix[self._i, self._j] = matrix[self._j, self._i] = entries
+        return matrix
 
     def features(self, points: Array) -> Array:
         z = points - self.origin
@@ -78,16 +86,16 @@ class Regression:
             moments = moments + both.T @ both
         return moments, len(values) - (sign > 0) * blocks[-1]
 
-    def _least_squares(self, pairs: Pairs, wide: Pairs) -> tuple[Array, Array]:
+    def _least_squares(self, pairs: Pairs, with_misfit: bool) -> tuple[Array, Array]:
         """Misfit shows up as noise, and far more in means than in differences: each has its own."""
-        kinds = [self._moments(pairs, -1)]
-        kinds += [self._moments(p, 1) for p in (pairs, wide) if not self.paired and len(p.odd) > 1]
+        kinds = [self._moments(pairs, sign) for sign in ([-1] if self.paired else [-1, 1])]
         moments, rows_left = map(np.array, zip(*kinds, strict=True))
         width = self.terms + self.d + 1
         variances = moments[:, -1, -1] / np.maximum(rows_left, 1) + 1e-12
         # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
         # more than all of them do together.
         vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
+        vague[self.terms :] *= 1 if with_misfit else 1e10
         belief = np.zeros((width, width))
         for turn in range(6):
             total = np.tensordot(1 / variances, moments, 1)
@@ -129,7 +137,7 @@ class Regression:
 
     def _bias_from_scatter(self, pairs: Pairs, theta: Array) -> float:
         """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
-        late = pairs.rows(slice(-CHUNK, None))
+        late = pairs.rows(~pairs.resting).rows(slice(-CHUNK, None))  # noise may differ at rest
         fitted = (self.features(late.plus) - self.features(late.minus)) @ theta / 2
         scatter = (_without_outliers(late.odd, self.unit) - fitted) ** 2
         width = np.mean((late.plus - late.minus) ** 2 / 4, axis=1) ** 3
@@ -139,7 +147,7 @@ class Regression:
         wide, quiet = scatter[~narrow].mean(), scatter[narrow].mean()
         if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.9999):
             return 0.0
-        return float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
+        return 1.2 * float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
 
     def _bias_size(self, b: Array, covariance: Array, suspected: float) -> tuple[float, float]:
         """The likely size of b's entries, and the size worth remembering until it is refuted."""
@@ -154,15 +162,22 @@ class Regression:
         likely, standing = float(np.sqrt(own * kept / (1 - kept))), float(min(suspected, ceiling))
         # A hint of bias would cost a true quadratic more than it could save.
         suspected = max(likely, standing) if kept > 0.6 else standing
-        return suspected, likely if kept > 0.9 else FADING * standing
+        return suspected, likely if kept > 0.9 else standing
 
-    def _without_misfit(self, theta: Array, covariance: Array) -> tuple[Array, Array]:
-        """The quadratic's terms, given that b is somewhat below `bias` and q is nothing."""
+    def _without_misfit(
+        self, theta: Array, covariance: Array, retreat: Array
+    ) -> tuple[Array, Array]:
+        """The quadratic's terms, given that b is of about the size `bias` and q is nothing."""
         keep, misfit = slice(self.terms), slice(self.terms, None)
-        allowed = np.diag(np.append(np.full(self.d, self.bias**2 / 3), 0))
+        lean = np.abs(self._symmetric(theta[self.d : self.terms]).diagonal()) * retreat
+        lean = np.append(lean, 0) * self.bias * np.sqrt(self.d / (lean @ lean or 1))
+        allowed = np.diag(np.append(np.full(self.d, self.bias**2), 0))
+        allowed = (
+            STRAY * allowed + LEAN_VARIANCE * np.outer(lean, lean) if lean.any() else allowed / 3
+        )
         gain = np.linalg.solve(covariance[misfit, misfit] + allowed, covariance[misfit, keep]).T
         narrowed = covariance[keep, keep] - gain @ covariance[misfit, keep]
-        return theta[keep] - gain @ theta[misfit], narrowed
+        return theta[keep] - gain @ (theta[misfit] - LEAN_MEAN * lean), narrowed
 
 
 def _blocks(stages: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
 from ..encoding import Array, Encoding
@@ -19,10 +20,8 @@ from .pairs import PairLog, Pairs
 from .plan import Plan
 
 log = logging.getLogger("leadline")
-SHORT = (
-    0.2  # the least share of coordinates probed at SHORT_SIZE, which shows each one's own curvature
-)
-SHORT_SIZE = 0.3
+# The least share of coordinates probed at a smaller size, which shows each one's own curvature.
+SHORT, SHORT_SIZE = 0.2, 0.3
 RESTING_SIZE = 0.02
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
 
@@ -35,6 +34,7 @@ class Convex:
         self._live, self._paired = options.goal == "regret", options.paired
         self._results_a_pair = 1 if self._paired else 2
         self._limiter = Limiter(self._box, options.max_step)
+        self._hadamard = hadamard(1 << (self._box.size - 1).bit_length(), np.int8)
         self._log = PairLog(self._box)
         self._plans: dict[int, Plan] = {}
 
@@ -76,7 +76,7 @@ class Convex:
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
         bowl = self._fit(history, pairs, plan)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
-        timidity = 1.7 if bowl.proven_bias or bowl.bent else 1
+        timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         estimate = plans.moved(plan, bowl, self._limiter.widest(plan.estimate), timidity).estimate
         return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
 
@@ -95,11 +95,12 @@ class Convex:
 
     def _probes(self, plan: Plan, count: int, number: int) -> tuple[Array, Array, Array]:
         box, rng = self._box, self._setting.rng(number)
-        signs, lottery, wander = rng.random((3, count, box.size))
+        signs = np.array([self._signs(number // self._results_a_pair + i) for i in range(count)])
+        lottery, wander = rng.random((2, count, box.size))
         resting, halved = rng.random((2, count, 1))
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
-        share_halved = min(1 if self._live else 0.9, 0.15 + 1.3 * (1 - plan.scale))
+        share_halved = min(1 if self._live else 0.93, 0.15 + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
         radius = np.minimum(plan.radius(size), self._limiter.widest(plan.estimate))
         radius *= np.where(resting, RESTING_SIZE, 1)
@@ -107,12 +108,20 @@ class Convex:
         if self._paired:
             centres += WANDER * radius * np.sign(wander - 0.5)
             radius *= 1 - WANDER
-        short = SHORT + 0.15 * (1 - plan.scale)
-        offsets = radius * np.sign(signs - 0.5) * np.where(lottery < short, SHORT_SIZE, 1)
+        short = SHORT + 0.27 * (1 - plan.scale)
+        offsets = radius * signs * np.where(lottery < short, SHORT_SIZE, 1)
         plus, minus = box.straddle(centres, offsets)
         if self._live and not self._paired and resting.any():
             plus[resting[:, 0]] = minus[resting[:, 0]] = box.points(plan.estimate[None])
         return plus, minus, resting[:, 0]
+
+    def _signs(self, pair: int) -> Array:
+        """Rows of a shuffled Hadamard matrix, so that a few pairs tell the slopes apart."""
+        order, size = len(self._hadamard), self._box.size
+        rng = self._setting.rng(pair // order, 5)
+        return self._hadamard[pair % order, rng.permutation(order)[:size]] * rng.choice(
+            [-1, 1], size
+        )
 
     def _current(self, history: History, number: int) -> tuple[int, Plan, str]:
         """The stage that trial `number` belongs to, its plan, and a note for the reason."""
@@ -131,7 +140,7 @@ class Convex:
 
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
-        coming = max(d // 2 + 4, int(plans.GROWTH * len(pairs.odd)))
+        coming = max(d // 2 + 2, int(plans.GROWTH * len(pairs.odd)))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = plans.avoiding_failures(plan, history, self._box)
         if (probes := (~pairs.resting).sum()) < plans.fewest_pairs(d):
@@ -140,7 +149,7 @@ class Convex:
         before, plan = plan.estimate, plans.moved(plan, bowl, widest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
         horizon = horizon if self._setting.budget else 3 * horizon
-        scale = plans.unbiased_scale(plan, bowl, probes * min(4, horizon / len(pairs.odd)))
+        scale = plans.unbiased_scale(plan, bowl, probes * min(12, horizon / len(pairs.odd)))
         if not self._live:
             return replace(plan, scale=scale)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
