@@ -51,7 +51,7 @@ class Inputs:
         return dense, local
 
     def hints(self, points: Array) -> Array:
-        """A unit for each study of a warm start."""
+        """A few units for each study of a warm start."""
         return (
             self.earlier.units(points) if self.earlier else np.empty((len(points), 0), np.float32)
         )

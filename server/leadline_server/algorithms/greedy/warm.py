@@ -1,7 +1,8 @@
 """What earlier studies have to say about this one's points.
 
-Each gets a network of its own, whose output is one more hidden unit in this study's network. The
-results then decide that unit's weight, so neither its scale nor its being irrelevant does harm.
+Each gets a network of its own, whose output makes more hidden units in this study's network. The
+results then decide their weights, so neither its scale nor its being irrelevant does harm. Some see
+only how bad a bad point was, which carries over better than the order of the good ones.
 What it learned of which parameters matter, and how smoothly, is where this study's prior starts.
 """
 
@@ -18,7 +19,8 @@ from .fit import Data
 from .surrogate import Surrogate
 
 LANDMARKS = 257
-BELIEF = 2.0  # the spread of such a unit's weight, before any result
+KNOTS = np.array([0.4, 1, 2])  # above the study's best, at which the later units start to rise
+BELIEFS = np.array([0.8, 1.5, 2, 1.5])  # the spreads of the units' weights, before any result
 
 
 class Earlier:
@@ -31,8 +33,9 @@ class Earlier:
         rng = np.random.default_rng([seed, 6])
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
-        leader = self._network(points)[:, 0].argmin()
-        self._leader = points[leader]
+        fitted = self._network(points)[:, 0]
+        leader = fitted.argmin()
+        self._leader, self._lowest = points[leader], fitted[leader]
         self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
         self._is_choice = [isinstance(each, ChoiceParameter) for each in encoding.parameters]
         self._shared = [
@@ -50,7 +53,8 @@ class Earlier:
         theirs = np.tile(self._leader, (len(points), 1))
         for ours, column, landmarks in self._shared:
             theirs[:, column] = np.interp(numbers[:, ours], *landmarks)
-        return self._network(theirs)
+        means = self._network(theirs)[:, :1]
+        return BELIEFS * np.hstack([means, np.maximum(means - self._lowest - KNOTS, 0)])
 
     def _landmarks(self, name: str) -> tuple[Array, Array]:
         """Some of a parameter's numbers here, in order, and its coordinates for them there."""
@@ -75,8 +79,8 @@ class WarmStart:
         return [Earlier(source, self._encoding, self._seed) for source in self._sources]
 
     def units(self, points: Array) -> Array:
-        means = np.column_stack([earlier(points)[:, 0] for earlier in self._earlier])
-        return (BELIEF * means / np.sqrt(len(self._earlier))).astype(np.float32)
+        units = np.hstack([earlier(points) for earlier in self._earlier])
+        return (units / np.sqrt(len(self._earlier))).astype(np.float32)
 
     def priors(self) -> Array:
         return np.array([earlier.prior for earlier in self._earlier])
