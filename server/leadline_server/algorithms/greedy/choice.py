@@ -17,7 +17,7 @@ MOST_PENDING = 128
 MOST_LOST = 64
 LEADERS = 5
 NARROW = 10  # active parameters; beyond this, bold trials waste too much
-BOLD = 3.0
+BOLD, BOLD_WITH_STOPPING = 3.0, 2.0
 
 
 def lost_points(history: History) -> Array:
@@ -80,7 +80,7 @@ class Chooser:
         """A full search for a batch's first trial; the others go on from what it found."""
         encoding, rng, leaders = self._history.encoding, self._rng, self._tried[:LEADERS]
         if self._history.stopped and rng.random() < 0.5:  # a bad trial then costs little
-            boldness = BOLD
+            boldness = BOLD_WITH_STOPPING
         score = self._improvement(self._leader, boldness * min(1, NARROW / self._dimension))
         if self._pool is None:
             start = np.concatenate(
@@ -122,7 +122,9 @@ class Chooser:
         )
 
     def _improvement(self, leader: Array, boldness: float) -> Score:
-        hush = 1 if self._history.noise.seen else 0.5 if self._wide else 2
+        # A near copy of the leader would never be stopped, so there it costs the most.
+        usual = 5 if self._history.stopped else 2
+        hush = 1 if self._history.noise.seen else 0.5 if self._wide else usual
         outputs = self._network(leader)[0]
         return self._safely(improvement(self._network, outputs, self._noise, boldness, hush))
 

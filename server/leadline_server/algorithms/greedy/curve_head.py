@@ -11,7 +11,7 @@ from .warp import Gaps
 
 KNEE, FARTHEST = 0.5, 1000  # in typical gaps between final values
 # What is believed of the weights of the curve's units before any result.
-MEANS, SPREADS = np.array([0, 0.7, 0, 0]), np.array([1, 0.4, 0.3, 0.3])
+MEANS, SPREADS = np.array([0, 0.7, 0, -0.4]), np.array([1, 0.4, 0.3, 0.3])
 LOWEST, HEADROOM = 2, 3  # the columns of those two units
 CONVICTION = 2  # how many trials the usual error is worth
 SHARES_OF_SETTINGS = (0.23, 0.75, 0.97)  # of the error; the rest is chance

@@ -37,6 +37,11 @@ class Data(NamedTuple):
         noise = history.noise
         return bool((noise.seen or (rows > SMALL and not noise.absent)) and not noise.coarse)
 
+    def gaps(self) -> Gaps:
+        """By the results alone, where they can tell: most stopped trials are far from the best."""
+        results = Gaps(self.values[self.finished]) if self.finished.any() else None
+        return results if results and not results.flat else Gaps(self.values)
+
     def rows(self, which: slice | Array) -> "Data":
         points, values, sems, finished = (column[which] for column in self[:4])
         return Data(points, values, sems, finished, self.noisy)

@@ -19,7 +19,6 @@ from .warp import Gaps
 FEWEST_FINISHED = 2
 MOST_ROWS = 120  # of finished trials, and as many of stopped ones
 FIRST_ERROR = 0.7  # of a forecast made at the very start, as believed before any result
-TRUST = 0.6  # the share of a forecast's spread that is passed on as its standard error
 CHUNK = 2048
 
 
@@ -66,7 +65,7 @@ class Forecaster:
                 curves, units = self._curves_of(numbers[rows]), self._hidden(points[rows]).numpy()
                 means[rows], spreads[rows], _ = self._at(step, curves, units)
         means = means.clip(0, 20)
-        return self.value(means), self._gaps.difference(KNEE * np.cosh(means) * TRUST * spreads)
+        return self.value(means), self._gaps.difference(KNEE * np.cosh(means) * spreads)
 
     def _curves_of(self, numbers: Array) -> list[Array]:
         return [self._curves[number] for number in numbers.tolist()]

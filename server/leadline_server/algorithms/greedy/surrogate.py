@@ -58,7 +58,7 @@ class Surrogate:
         if count > SMALL:
             return self._large_fit(data, rng)
         prior, learned_at = self._remembered(memo)
-        gaps, news = Gaps(data.values), abs(count - learned_at)
+        gaps, news = data.gaps(), abs(count - learned_at)
         sample = self._sample(data, gaps, prior if memo else None)
         if news >= max(2, count // 40) and not gaps.flat:
             prior, learned_at = (
@@ -72,7 +72,7 @@ class Surrogate:
         """A slower fit, which also predicts rows without their own values."""
         if len(data.values) > SMALL:
             return self._large_fit(data, rng).with_held_out(data.rows(slice(-CHUNK, None)))
-        gaps = Gaps(data.values)
+        gaps = data.gaps()
         prior, sample = self._settled(self._remembered(memo)[0], data, gaps)
         hidden = HiddenLayer(prior, rng, "cpu", CAREFUL_SIZE)
         fit = Fit.trained(prior, gaps, sample, data, hidden, CAREFUL_SIZE * DRAWS, rng)
@@ -81,7 +81,7 @@ class Surrogate:
 
     def settled_fit(self, data: Data, rng: np.random.Generator) -> Fit:
         """Of a few rows that will not change."""
-        gaps = Gaps(data.values)
+        gaps = data.gaps()
         prior, sample = self._settled(self._remembered(None)[0], data, gaps)
         return Fit.trained(prior, gaps, sample, data, HiddenLayer(prior, rng, "cpu"), DRAWS, rng)
 
@@ -131,7 +131,7 @@ class Surrogate:
         return self._frozen.taught(data.rows(slice(self._taught, None)), rng)
 
     def _begin_epoch(self, data: Data) -> Fit:
-        count, gaps = len(data.values), Gaps(data.values)
+        count, gaps = len(data.values), data.gaps()
         rng, recent = self._setting.rng(count, 3), SMALL // 3
         # Picked by age and not by value, which would hide noise.
         earlier = rng.choice(count - recent, SMALL - recent, replace=False)

@@ -19,7 +19,8 @@ from .recommendation import recommend
 from .risk import Risk
 from .surrogate import Surrogate
 
-WARM_OPENING = 2  # even points, after the best of each earlier study
+WARM_OPENING = 1  # even points, after the best of each earlier study
+STOPPING_OPENING = 5  # once trials are being stopped
 NOISE_CHECK = (12, 25)  # the first comes after a third of the budget, within these many results
 BETWEEN_CHECKS = 10
 
@@ -34,7 +35,8 @@ class Greedy:
         rng, taken, chosen = self._setting.rng(history.next_number), set[int](), []
         usable = len(history.results) >= FEWEST_RESULTS
         hints = self._setting.hints
-        opening_size = len(hints.favourites()) + WARM_OPENING if hints else OPENING
+        cold_opening = STOPPING_OPENING if history.stopped else OPENING
+        opening_size = len(hints.favourites()) + WARM_OPENING if hints else cold_opening
         if opening := min(count, max(0, opening_size - history.next_number)) if usable else count:
             chosen = list(islice(self._opening(history, opening, taken, rng), opening))
         if usable and len(chosen) < count:
