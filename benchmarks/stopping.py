@@ -19,6 +19,7 @@ from .runs import kept, over_tasks, print_table, save
 from .tuners import client
 
 STEPS, EPOCHS, CHECKS, SOLVED = 52, 52 * 40, 8, 0.02
+PEER_SEEDS = 6  # they are slow, and far behind
 TASKS = {
     "held-out": "7593 126025 146212 167149 167161 167184 167190 167201 168331 168908 189862 189908",
     "development": "3945 34539 126026 126029 167104 167152 167168 167181 167185 167200 168329"
@@ -92,10 +93,11 @@ def main() -> None:
     tasks = [f"yahpo/lcbench/{task}" for task in TASKS[arguments.tasks].split()]
     find_floors(tasks)
     floors = np.array([json.loads(FLOORS.read_text())[task] for task in tasks])
-    jobs = [(task, seed) for task in tasks for seed in range(arguments.seeds)]
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
     epochs, rows = np.arange(1, CHECKS + 1) * EPOCHS // CHECKS, []
     for tuner in arguments.tuners:
+        seeds = min(arguments.seeds, PEER_SEEDS) if tuner.startswith("optuna") else arguments.seeds
+        jobs = [(task, seed) for task in tasks for seed in range(seeds)]
         runs = np.reshape(kept(tuner, stopping, jobs), (len(tasks), -1, CHECKS))
         curve, error = over_tasks(runs - floors[:, None, None], SOLVED)
         rows.append([tuner, *(f"{curve[i]:.2f} ± {error[i]:.2f}" for i in (1, 3, 7))])

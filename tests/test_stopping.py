@@ -58,6 +58,25 @@ def test_slow_starters_are_spared(one_client):
     assert any(trial["state"] == "pruned" for trial in trials)
 
 
+def test_a_point_that_keeps_being_tried_runs_further_each_time(one_client):
+    study = new(one_client, budget=10)
+    study.add({"params": {"x": x}} for x in (0, 1, 2, *[9] * 7))
+    reached = [len(trial["steps"]) for trial in train(study)[3:]]
+    whole = reached.index(STEPS)
+    assert 0 < whole < 5
+    assert reached[: whole + 1] == sorted(set(reached[: whole + 1]))
+    assert reached[-1] < STEPS  # by then it is known to be bad
+
+
+def test_max_steps_can_be_lowered_under_a_running_job_and_removed(one_client):
+    study = new(one_client, budget=3, constraints=["x <= 9"])
+    study.update(max_steps=5)
+    assert train(study)[0]["state"] == "complete"
+    study.update(max_steps=None, constraints=None)
+    info = study.info()
+    assert (info["max_steps"], info["stopping"], info["constraints"]) == (None, {"name": "off"}, [])
+
+
 def test_stopped_runs_inform_the_search(one_client):
     study = new(one_client, algorithm="greedy", budget=20)
     trials = train(study, lambda params, step: (params["x"] - 6) ** 2 + 3 / step)

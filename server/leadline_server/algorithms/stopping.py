@@ -16,7 +16,20 @@ from .interface import Setting
 FEWEST_PEERS = 5
 MOST_PEERS, RANKED = 500, 200  # the latest trials, to compare with
 LAST_STRETCH = 0.85  # past this share of its steps, a result is worth the rest
+SAME_PLACE = 0.01  # of each parameter's range
 DRAWS = 2048
+
+
+def _stopped_here_at(history: History, point: Array) -> float:
+    """How far runs at this point have got, if none finished. A stop there again teaches nothing."""
+    numbers, points, values, stopped = (
+        history.ended[field][-MOST_PEERS:] for field in ("number", "point", "value", "stopped")
+    )
+    apart = np.abs(np.nan_to_num(points, nan=-1) - np.nan_to_num(point, nan=-1))
+    here = (apart < SAME_PLACE).all(axis=1)
+    if not np.isnan(values[here]).all():
+        return 0
+    return max((history.curves[number][-1, 0] for number in numbers[here & stopped]), default=0)
 
 
 class Stopper:
@@ -37,6 +50,8 @@ class Stopper:
         curves = [curve_of(checkpoints, i, each.sign) for i, each in enumerate(history.objectives)]
         if isinstance(rule, ForecastRule):
             if len(curve) < 2 or step > LAST_STRETCH * self._max_steps:
+                return None
+            if step <= 2 * _stopped_here_at(history, point):
                 return None
             chance = self._chance_of_winning(history, point, curves)
             if chance < rule.chance * self._strictness(history, step, curve[-1, 1]):

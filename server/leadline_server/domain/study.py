@@ -17,7 +17,7 @@ Status = Literal["active", "waiting", "done"]
 FREE_FAILURES = 50
 FAILURES_PER_TRIAL = 3
 ALLOWANCES = ("budget", "max_failures", "time_limit")
-REMOVABLE = (*ALLOWANCES, "target", "min_gain")
+REMOVABLE = (*ALLOWANCES, "target", "min_gain", "max_steps", "constraints")
 
 
 class NewStudy(Definition):
@@ -28,7 +28,7 @@ class NewStudy(Definition):
 
 
 class StudyEdit(Model):
-    """Fields that are left out stay as they are; null removes a budget, cap, limit or target."""
+    """Fields that are left out stay as they are; null removes an ending, constraints or max_steps."""
 
     space: Space | None = None
     assumed: Params | None = None

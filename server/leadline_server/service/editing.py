@@ -5,6 +5,7 @@ import logging
 from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid
 from ..domain.parameters import is_number
+from ..domain.stopping import Off
 from ..domain.study import ALLOWANCES, REMOVABLE, Study, StudyEdit
 from ..domain.trial import Trial
 from ..storage import trials
@@ -44,6 +45,10 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
 
 
 def _edited(old: Definition, given: dict[str, object]) -> Definition:
+    if given.get("constraints", []) is None:
+        given = given | {"constraints": []}
+    if given.get("max_steps", 1) is None:
+        given = {"stopping": Off()} | given
     new = old.model_copy(update={f: v for f, v in given.items() if f in Definition.model_fields})
     if not old.space.differences(new.space):
         new = new.model_copy(update={"space": old.space})  # their order may differ

@@ -44,7 +44,8 @@ def _take(change: Change, definition: Definition, trial: TrialRow, said: Report)
     said = said.of_objectives(list(definition.objectives or ()), partly=said.step is not None)
     if said.step is None:
         return _finish(change, trial, said)
-    if (last := definition.max_steps) is not None and said.step > last:
+    # After an edit, jobs may still be running to an earlier max_steps.
+    if (last := definition.max_steps) and said.step > last and not change.study.edition:
         raise Invalid(f"step: {said.step} is past the study's max_steps; stop at {last}")
     return _progress(change, definition, trial, said, said.step)
 

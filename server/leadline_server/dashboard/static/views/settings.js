@@ -15,7 +15,7 @@ function stoppingEditor({ stopping, max_steps: maxSteps }) {
   draw();
   return {
     node: el("div.row.fields", last, select("Rule", Object.keys(RULES), name, (chosen) => draw((name = chosen))), shown),
-    read: () => ({ max_steps: last.read(), stopping: { name, ...Object.fromEntries(RULES[name].map((key) => [key, options[key].read()])) } }),
+    read: () => ({ max_steps: last.read() ?? null, stopping: { name, ...Object.fromEntries(RULES[name].map((key) => [key, options[key].read()])) } }),
   };
 }
 
@@ -47,11 +47,11 @@ export function settings(store) {
   };
   const pause = el("button", { type: "button", onclick: () => store.send("PATCH", "", { paused: !store.study.paused }).catch((error) => say(error.message, true)) });
   const fetched = async () => parseExactly(await (await call(store.path)).text());
-  let shown, loaded, space;
+  let shown, loaded, study;
 
   async function load() {
-    const study = await fetched();
-    [shown, space] = [editor(study), JSON.stringify(study.space)];
+    study = await fetched();
+    shown = editor(study);
     loaded = shown.read();
     fill(body, shown.nodes);
   }
@@ -62,9 +62,9 @@ export function settings(store) {
     event.preventDefault();
     try {
       const changes = changed();
-      if (changes.some(([key]) => key === "space") && JSON.stringify((await fetched()).space) !== space) {
-        throw new Error("The parameters have been changed elsewhere since this page loaded. Reload it.");
-      }
+      const now = await fetched();
+      const [outdated] = changes.find(([key]) => JSON.stringify(now[key]) !== JSON.stringify(study[key])) ?? [];
+      if (outdated) throw new Error(`${outdated}: changed elsewhere since this page loaded. Reload it.`);
       await store.send("PATCH", "", Object.fromEntries(changes));
       await load();
       say(changes.length ? "Saved." : "Nothing was changed.");

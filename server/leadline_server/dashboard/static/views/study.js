@@ -55,5 +55,6 @@ export function showStudy(main, name) {
     open();
   }
 
+  addEventListener("beforeunload", (event) => (view?.unsaved ? view : draft)?.unsaved() && event.preventDefault());
   addEventListener("popstate", () => view && open());
 }
