@@ -232,3 +232,42 @@ def test_a_failing_region_beside_the_start_is_left_behind(one_api):
     trials = study.run(lambda x, y: None if x < -0.2 else bowl(x, y), count=2)
     assert len(trials) < 360
     assert point(study) == pytest.approx([0.3, -0.2], abs=0.02)
+
+
+LIVE = {"name": "convex", "goal": "regret"}
+
+
+@pytest.mark.parametrize("algorithm", [LIVE, {"name": "convex", "max_step": {"y": 1}}])
+def test_an_integer_leaves_its_baseline(one_api, algorithm):
+    space = {"y": leadline.Int(0, 10)}
+    study = one_api.study(space, algorithm=algorithm, baseline={"y": 0}, budget=200, seed=1)
+    study.run(noisy(lambda y: (y - 7) ** 2 / 20), count=10)
+    assert study.best()["recommended"]["params"] == {"y": 7}
+
+
+def test_a_live_study_probes_a_new_parameter_and_can_drop_a_limited_one(one_api):
+    algorithm = LIVE | {"max_step": {"y": 0.5}}
+    study = one_api.study(PLANE, algorithm=algorithm, baseline={"x": 0, "y": 0}, seed=1)
+    study.run(noisy(lambda x, y: bowl(x, y) + 2.5), rounds=20, count=10)
+    space = PLANE | {"z": leadline.Float(0, 10)}
+    study.call("PATCH", body={"space": space, "assumed": {"z": 1}})
+    assert study.best()["recommended"]["value"] == pytest.approx(2.5, abs=0.2)
+    study.run(noisy(lambda x, y, z: bowl(x, y) + (z - 6) ** 2 / 10), rounds=20, count=10)
+    assert study.best()["recommended"]["params"]["z"] == pytest.approx(6, abs=0.5)
+    assert study.call("PATCH", body={"space": {"x": space["x"]}})["algorithm"]["max_step"] == {}
+
+
+def test_each_arm_of_a_paired_study_keeps_to_the_largest_step(one_client):
+    algorithm = LIVE | {"paired": True, "max_step": {"x": 0.1}}
+    study = one_client.study(
+        unique_name(), PLANE, algorithm=algorithm, baseline={"x": -0.8, "y": 0}
+    )
+    study.optimize(lambda trial: bowl(**trial.params) - bowl(**trial.versus), 60, progress=False)
+    arms = np.array([[trial["params"]["x"], trial["versus"]["x"]] for trial in study.trials()])
+    assert np.abs(np.diff(arms, axis=0)).max() <= 0.1 < np.ptp(arms[:, 0])
+
+
+def test_a_live_study_with_no_noise_still_gives_intervals(one_api):
+    study = one_api.study(PLANE, algorithm=LIVE, baseline={"x": -0.9, "y": -0.9}, budget=80)
+    study.run(bowl, count=2)
+    assert study.best()["recommended"]["interval"] == pytest.approx([0, 0], abs=0.01)

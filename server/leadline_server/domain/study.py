@@ -28,7 +28,7 @@ class NewStudy(Definition):
 
 
 class StudyEdit(Model):
-    """Fields that are left out stay as they are; null removes an ending, constraints or max_steps."""
+    """What is left out stays as it is; null removes an ending, constraints or max_steps."""
 
     space: Space | None = None
     assumed: Params | None = None

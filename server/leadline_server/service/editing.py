@@ -2,6 +2,7 @@
 
 import logging
 
+from ..domain.algorithm import ConvexOptions
 from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid
 from ..domain.parameters import is_number
@@ -52,6 +53,10 @@ def _edited(old: Definition, given: dict[str, object]) -> Definition:
     new = old.model_copy(update={f: v for f, v in given.items() if f in Definition.model_fields})
     if not old.space.differences(new.space):
         new = new.model_copy(update={"space": old.space})  # their order may differ
+    if isinstance(new.algorithm, ConvexOptions):
+        steps = {name: x for name, x in new.algorithm.max_step.items() if name in new.space.root}
+        options = new.algorithm.model_copy(update={"max_step": steps})
+        new = new.model_copy(update={"algorithm": options})
     for constraint in old.on_parameters:
         if constraint in new.on_metrics:
             raise Invalid(

@@ -30,7 +30,8 @@ def answer(
         if bowl.paired
         else _value(box, pairs, bowl, rounded),
         noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
-        gain=None if bowl.bent else gained,  # the quadratic does not hold that far away
+        # The quadratic must hold that far away.
+        gain=None if bowl.bent or bowl.proven_bias else gained,
         over_baseline=baseline is not None,
         bounds=box.points(_parameter_bounds(bowl, estimate)),
     )
@@ -46,7 +47,12 @@ def _value(box: Box, pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
     value = float(np.sum(near.even / count)) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
-    spread = bowl.unit * float(np.std(((near.even - value) / bowl.unit).clip(-1e9, 1e9), ddof=1))
+    some = near.rows(slice(None, None, 1 + count // 500))
+    fitted = (
+        (bowl.features(some.plus) + bowl.features(some.minus))[:, : bowl.terms] @ bowl.theta / 2
+    )
+    misses = ((some.even - value) / bowl.unit).clip(-1e9, 1e9) - fitted
+    spread = bowl.unit * float(np.std(misses, ddof=1))
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
     return Estimate(value + error, (value + error - half, value + error + half))
 

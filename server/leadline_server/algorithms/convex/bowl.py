@@ -77,6 +77,17 @@ class Bowl(Regression):
         spread = np.linalg.solve(self.curvature()[free], covariance[free])
         return float(np.trace(spread)) / 2 + 1e-30
 
+    def unexplored_gain(self, point: Array) -> float:
+        """What might be gained by going to a bound, along parameters that have shown no curve."""
+        slope, covariance = self.slope(point)
+        curves, doubts = (
+            self._symmetric(x[self.d :]).diagonal()
+            for x in (self.theta, self.covariance.diagonal())
+        )
+        spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
+        down, up = (np.maximum(spread + side * slope, 0) * (1 + side * point) for side in (1, -1))
+        return float(np.maximum(down, up) @ (curves * np.abs(curves) <= doubts)) / 2
+
     def rise(self, start: Array, ends: Array) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""
         change = (self.features(ends).mean(axis=0) - self.features(start[None])[0])[: self.terms]

@@ -30,6 +30,17 @@ class Box:
     def points(self, inside: Array) -> Array:
         return self.encoding.snap(self.unrounded(inside))
 
+    def spacing(self, inside: Array) -> Array:
+        """Between the levels near a point, for each parameter that has more than two."""
+        encoding = self.encoding
+        if not self.discrete.any():
+            return np.zeros(self.size)
+        stepped = encoding.discrete & (encoding.levels > 2)
+        level = np.minimum(encoding.level(self.unrounded(inside[None])[0]), encoding.levels - 2)
+        level = np.where(stepped, level, 0)
+        gap = self.of(encoding.at_level(level + 1)) - self.of(encoding.at_level(level))
+        return gap * stepped[self.free]
+
     def straddle(self, centres: Array, offsets: Array) -> tuple[Array, Array]:
         """The points at centre ± offset. Where both would round to one value, one steps away."""
         encoding = self.encoding

@@ -21,6 +21,11 @@ class Pairs(NamedTuple):
     stage: Array
     resting: Array  # at the estimate, rather than around it
 
+    @property
+    def probes(self) -> int:
+        """Of the parameter that has had the fewest, which an edit may just have added."""
+        return int((self.plus != self.minus)[~self.resting].sum(axis=0).min(initial=len(self.odd)))
+
     def rows(self, which: slice | Array) -> "Pairs":
         return Pairs(*(column[which] for column in self))
 

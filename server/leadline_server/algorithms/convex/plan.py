@@ -66,6 +66,11 @@ def fewest_pairs(d: int) -> int:
     return 3 * d // 2 + 3
 
 
+def enough_pairs(d: int) -> int:
+    """For intervals."""
+    return 3 * d + 6
+
+
 def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
@@ -150,7 +155,7 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     # m more probes leave an error of 1 / (1 / error + m / crudeness).
     crudeness = bowl.noise**2 * np.linalg.inv(curvature).diagonal() @ (1 / squares(scale)) / 2
     worthwhile = 1.15 * math.sqrt(ahead * crudeness / cost) - crudeness / error
-    share = max(worthwhile / coming, 0.2 * error / cost)
+    share = max(worthwhile / coming, 0.2 * max(error, bowl.unexplored_gain(plan.estimate)) / cost)
     return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.995)))
 
 

@@ -22,7 +22,8 @@ from .plan import Plan
 log = logging.getLogger("leadline")
 # The least share of coordinates probed at a smaller size, which shows each one's own curvature.
 SHORT, SHORT_SIZE = 0.2, 0.3
-RESTING_SIZE = 0.02
+RESTING_SIZE, AT_REST = 0.02, "at the estimate"
+SIDESTEP = 0.1  # the chance each way that an integer is probed a level off, which shows its curve
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
 
 
@@ -46,6 +47,9 @@ class Convex:
             last = chosen[0].point
         if len(chosen) == count:
             return chosen
+        # Each arm of a paired study keeps to the largest steps too.
+        arm = memo.get("state", {}).get("arm")
+        arm = np.array(arm) if arm and self._plan_of(history, memo["stage"]) else None
         first = history.next_number + len(chosen)
         stage, plan, note = self._current(history, first)
         pairs = -(-(count - len(chosen)) // self._results_a_pair)
@@ -55,9 +59,11 @@ class Convex:
             if number == stage:
                 memo |= {"plan": plan.memo(), "space": self._box.encoding.fingerprint}
             plus = self._limiter.within_reach(plus, last)
-            reason = note + ("at the estimate" if resting else "a probe around the estimate")
+            reason = note + (AT_REST if resting else "a probe around the estimate")
             if self._paired:
-                minus = self._limiter.within_reach(minus, plus)
+                arm = plus = self._limiter.within_reach(plus, arm)
+                minus = self._limiter.within_reach(self._limiter.within_reach(minus, last), plus)
+                memo |= {"state": {"arm": arm.tolist()}}
                 chosen.append(Suggestion(plus, reason, memo=memo, versus=minus))
             else:
                 chosen.append(
@@ -65,13 +71,13 @@ class Convex:
                 )
                 if len(chosen) < count:
                     chosen.append(self._mirror(memo, minus, plus))
-            last = chosen[-1].point
+            last = minus if self._paired else chosen[-1].point
         return chosen
 
     def recommend(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
         pairs = self._log.pairs(history)
-        if (~pairs.resting).sum() < 3 * self._box.size + 6:  # too few for intervals
+        if pairs.probes < plans.enough_pairs(self._box.size):
             point = self._box.points(plan.estimate[None])[0]
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
         bowl = self._fit(history, pairs, plan)
@@ -91,7 +97,8 @@ class Convex:
     def _mirror(self, first: Memo, point: Array, last: Array | None) -> Suggestion:
         memo = {k: v for k, v in first.items() if k in ("pair", "stage", "resting")}
         point = self._limiter.within_reach(point, last)
-        return Suggestion(point, f"the mirror of trial {first['pair']}", memo=memo)
+        reason = AT_REST if "resting" in memo else f"the mirror of trial {first['pair']}"
+        return Suggestion(point, reason, memo=memo)
 
     def _probes(self, plan: Plan, count: int, number: int) -> tuple[Array, Array, Array]:
         box, rng = self._box, self._setting.rng(number)
@@ -105,6 +112,8 @@ class Convex:
         radius = np.minimum(plan.radius(size), self._limiter.widest(plan.estimate))
         radius *= np.where(resting, RESTING_SIZE, 1)
         centres = np.clip(plan.estimate, plan.low + radius, plan.high - radius)
+        aside = np.sign(wander - 0.5) * (rng.random(wander.shape) < 2 * SIDESTEP) * ~resting
+        centres += aside * box.spacing(plan.estimate) * (radius < box.spacing(plan.estimate))
         if self._paired:
             centres += WANDER * radius * np.sign(wander - 0.5)
             radius *= 1 - WANDER
@@ -140,10 +149,11 @@ class Convex:
 
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
-        coming = max(d // 2 + 2, int(plans.GROWTH * len(pairs.odd)))
+        current = [s for s in np.unique(pairs.stage).tolist() if self._plan_of(history, s)]
+        coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, current).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = plans.avoiding_failures(plan, history, self._box)
-        if (probes := (~pairs.resting).sum()) < plans.fewest_pairs(d):
+        if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
         bowl, widest = self._fit(history, pairs, plan), self._limiter.widest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, widest)
@@ -154,7 +164,8 @@ class Convex:
             return replace(plan, scale=scale)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
-        return plans.frugal(plan, before, bowl, widest, ahead, coming)
+        plan = plans.frugal(plan, before, bowl, widest, ahead, coming)
+        return plan if probes >= plans.enough_pairs(d) else replace(plan, rest=plans.REST)
 
     def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
         for stage in np.unique(pairs.stage).tolist():
@@ -165,6 +176,8 @@ class Convex:
         """After an edit of the space, the search goes on from where it was."""
         start = self._setting.baseline if history.latest is None else history.latest
         inside = np.zeros(self._box.size) if start is None else self._box.of(start)
+        if len((pairs := self._log.pairs(history)).odd):
+            inside = (pairs.plus[-1] + pairs.minus[-1]) / 2
         return plans.first_plan(inside, self._live)
 
     def _plan_of(self, history: History, stage: int | None) -> Plan | None:
