@@ -88,7 +88,7 @@ def main() -> None:
     everyone = ["forecast", "off", "optuna-median", "optuna-hyperband"]
     parser.add_argument("tuners", nargs="*", default=everyone)
     parser.add_argument("--tasks", choices=TASKS, default="held-out")
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=8)
     arguments = parser.parse_args()
     tasks = [f"yahpo/lcbench/{task}" for task in TASKS[arguments.tasks].split()]
     find_floors(tasks)

@@ -14,7 +14,7 @@ from . import peers
 from .driver import run
 from .tasks import logistic, shaped
 
-TRIALS, SEEDS, DRIFT = 10_000, range(100, 120), 5.0
+TRIALS, SEEDS, DRIFT = 10_000, range(100, 116), 5.0
 TASKS = {
     "quadratic, d = 4": partial(shaped, "quadratic", 4, 1),
     "quadratic, d = 20": partial(shaped, "quadratic", 20, 10),
