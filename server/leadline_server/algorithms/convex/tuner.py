@@ -149,7 +149,7 @@ class Convex:
 
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
-        current = [s for s in np.unique(pairs.stage).tolist() if self._plan_of(history, s)]
+        current = list(self._plans_behind(history, pairs))
         coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, current).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = plans.avoiding_failures(plan, history, self._box)
@@ -168,9 +168,13 @@ class Convex:
         return plan if probes >= plans.enough_pairs(d) else replace(plan, rest=plans.REST)
 
     def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
-        for stage in np.unique(pairs.stage).tolist():
-            self._plan_of(history, stage)
-        return plans.fit(pairs, self._plans, plan, self._box.encoding.levels[self._box.free] > 2)
+        curved = self._box.encoding.levels[self._box.free] > 2
+        return plans.fit(pairs, self._plans_behind(history, pairs), plan, curved)
+
+    def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
+        """By stage, since the space was last edited."""
+        stages = np.unique(pairs.stage).tolist()
+        return {stage: plan for stage in stages if (plan := self._plan_of(history, stage))}
 
     def _first_plan(self, history: History) -> Plan:
         """After an edit of the space, the search goes on from where it was."""
