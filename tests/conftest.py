@@ -1,4 +1,5 @@
 import contextlib
+import logging
 import os
 import shutil
 
@@ -27,6 +28,13 @@ def own_account(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture
+def no_failed_fit(caplog):
+    """A failed fit is logged as an error. Warnings may be about another test's leases."""
+    yield
+    assert not [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
 
 
 @pytest.fixture(scope="session")

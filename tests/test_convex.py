@@ -174,21 +174,19 @@ def test_a_paired_study_takes_one_difference_a_trial(client):
 
 @pytest.mark.parametrize("algorithm", BOTH)
 @pytest.mark.parametrize("values", [[0], [1e300, -1e300, 1e-300], [1e-300, 2e-300, 1e300]])
-def test_odd_values_never_break_a_suggestion(one_api, algorithm, values, caplog):
+def test_odd_values_never_break_a_suggestion(one_api, algorithm, values, no_failed_fit):
     rng, study = np.random.default_rng(0), one_api.study(PLANE, algorithm=algorithm, budget=100)
     study.run(lambda x, y: float(rng.choice(values)), count=10)
     assert np.all(np.abs(point(study)) <= 1)
-    assert not caplog.records
 
 
 @pytest.mark.parametrize("algorithm", BOTH)
-def test_the_search_goes_on_after_an_edit(one_api, algorithm, caplog):
+def test_the_search_goes_on_after_an_edit(one_api, algorithm, no_failed_fit):
     study = one_api.study({"x": UNIT}, algorithm=algorithm, budget=51)
     study.run(lambda x: bowl(x, 0), count=3)
     study.call("PATCH", body={"space": PLANE, "budget": 300})
     study.run(bowl, count=5)
     assert point(study) == pytest.approx([0.3, -0.2], abs=0.08)
-    assert not caplog.records
 
 
 @pytest.mark.parametrize(

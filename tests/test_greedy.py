@@ -195,14 +195,13 @@ def test_a_large_study_keeps_learning_and_a_restart_agrees(tmp_path):
     [[1], [None], [1, None], [1e-300, 2e-300], [1e-300, 1, 1e300], [-1.7e308, 1.7e308]],
     ids=str,
 )
-def test_odd_results_never_break_a_suggestion(one_api, algorithm, values, caplog):
+def test_odd_results_never_break_a_suggestion(one_api, algorithm, values, no_failed_fit):
     rng, study = np.random.default_rng(0), one_api.study(X, algorithm=algorithm)
     if values[0]:
         study.add(*[{"params": {"x": 1}, "value": values[0]}] * 3)
     trials = study.run(lambda x: values[rng.integers(len(values))], rounds=14, count=2)
     assert len(trials) >= 28
     assert (study.best()["recommended"] is None) == (values == [None])
-    assert not caplog.records
 
 
 @pytest.mark.parametrize(
