@@ -99,6 +99,24 @@ def test_convex_finds_no_gain_in_pure_noise(one_api):
     assert "No evidence" in study.best()["summary"]
 
 
+def test_one_wild_result_at_the_estimate_does_not_spoil_the_value(one_client):
+    study = one_client.study(unique_name(), PLANE, algorithm=LIVE, budget=400, seed=0)
+    objective, wild = noisy(bowl), [1e9]
+    for trial in study:
+        due = wild and trial.number > 300 and trial.reason == "at the estimate"
+        trial.tell(wild.pop() if due else objective(**trial.params))
+    best = study.best()
+    assert not wild
+    assert best.value == pytest.approx(bowl(**best.params), abs=0.03)
+
+
+def test_convex_names_the_trial_when_its_estimate_was_tried(one_api):
+    study = one_api.study({"x": {"type": "int", "low": 0, "high": 4}}, algorithm="convex")
+    trials = study.run(lambda x: (x - 3) ** 2, rounds=10, count=6)
+    chosen = study.best()["recommended"]
+    assert trials[chosen["trial"]]["params"] == chosen["params"] == {"x": 3}
+
+
 def test_convex_draws_back_from_failures(one_api):
     study = one_api.study(PLANE, algorithm="convex", budget=400)
     trials = study.run(lambda x, y: None if x > 0.6 else bowl(x, y), count=10)

@@ -8,6 +8,7 @@ from ..interface import Estimate, Recommendation
 from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
+from .regression import without_outliers
 
 Z = 1.645  # a normal's 90% interval
 
@@ -41,18 +42,18 @@ def _value(box: Box, pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
     """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
     late = pairs.rows(slice(len(pairs.odd) // 2, None))
     near = late.rows(late.resting) if late.resting.sum() >= 3 else late
-    count = len(near.even)
+    count, middle = len(near.even), float(np.quantile(near.even, 0.5, method="lower"))
+    levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
     excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
     doubt = np.hypot(doubt, excess * bowl.bent)
-    value = float(np.sum(near.even / count)) - excess
+    value = middle + bowl.unit * float(levels.mean()) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
-    some = near.rows(slice(None, None, 1 + count // 500))
-    fitted = (
-        (bowl.features(some.plus) + bowl.features(some.minus))[:, : bowl.terms] @ bowl.theta / 2
+    some = slice(None, None, 1 + count // 500)
+    features = (bowl.features(near.plus[some]) + bowl.features(near.minus[some])) / 2
+    spread = bowl.unit * float(
+        np.std(levels[some] - features[:, : bowl.terms] @ bowl.theta, ddof=1)
     )
-    misses = ((some.even - value) / bowl.unit).clip(-1e9, 1e9) - fitted
-    spread = bowl.unit * float(np.std(misses, ddof=1))
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
     return Estimate(value + error, (value + error - half, value + error + half))
 

@@ -77,7 +77,7 @@ class Regression:
         """
         blocks = _blocks(pairs.stage)
         values = _about_medians(pairs.even, blocks) if sign > 0 else pairs.odd
-        values, moments = _without_outliers(values, self.unit), np.zeros(())
+        values, moments = without_outliers(values, self.unit), np.zeros(())
         for start in range(0, len(values), CHUNK):
             rows = slice(start, start + CHUNK)
             features = self.features(pairs.plus[rows]) + sign * self.features(pairs.minus[rows])
@@ -139,7 +139,7 @@ class Regression:
         """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
         late = pairs.rows(~pairs.resting).rows(slice(-CHUNK, None))  # noise may differ at rest
         fitted = (self.features(late.plus) - self.features(late.minus)) @ theta / 2
-        scatter = (_without_outliers(late.odd, self.unit) - fitted) ** 2
+        scatter = (without_outliers(late.odd, self.unit) - fitted) ** 2
         width = np.mean((late.plus - late.minus) ** 2 / 4, axis=1) ** 3
         narrow = width < width.mean() / 8
         if not (self.full and 0 < narrow.sum() < len(narrow)):
@@ -199,7 +199,7 @@ def _about_medians(values: Array, blocks: Array) -> Array:
     return 2 * (values / 2 - np.repeat(medians, sizes) / 2).clip(-8e307, 8e307)
 
 
-def _without_outliers(values: Array, unit: float) -> Array:
+def without_outliers(values: Array, unit: float) -> Array:
     """A diverged run is cut down to size. Rare events, such as conversions, are left alone."""
     with np.errstate(over="ignore"):
         scaled = np.clip(values / unit, -1e9, 1e9)

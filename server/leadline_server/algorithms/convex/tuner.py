@@ -1,19 +1,20 @@
 """The `convex` algorithm: mirrored probes around an estimate that Newton steps move."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
-from ..encoding import Array, Encoding
+from ..encoding import Array, Encoding, identities
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
 from .answer import answer
-from .bowl import Bowl
 from .box import Box
 from .limiter import Limiter
 from .pairs import PairLog, Pairs
@@ -36,51 +37,68 @@ class Convex:
         self._results_a_pair = 1 if self._paired else 2
         self._limiter = Limiter(self._box, options.max_step)
         self._hadamard = hadamard(1 << (self._box.size - 1).bit_length(), np.int8)
+        self._curved = encoding.levels[self._box.free] > 2
         self._log = PairLog(self._box)
         self._plans: dict[int, Plan] = {}
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
-        memo, chosen = history.memo, []
+        memo = history.memo
+        state = memo.get("state", {}) if self._plan_of(history, memo.get("stage")) else {}
         last = history.latest if history.latest is not None else self._setting.baseline
-        if "mirror" in memo.get("state", {}) and self._plan_of(history, memo["stage"]):
-            chosen.append(self._mirror(memo, np.array(memo["state"]["mirror"]), last))
-            last = chosen[0].point
-        if len(chosen) == count:
-            return chosen
-        # Each arm of a paired study keeps to the largest steps too.
-        arm = memo.get("state", {}).get("arm")
-        arm = np.array(arm) if arm and self._plan_of(history, memo["stage"]) else None
-        first = history.next_number + len(chosen)
+        if self._paired:
+            return list(self._matches(history, count, last, state.get("arm")))
+        owed = [self._mirror(memo, np.array(state["mirror"]), last)] if "mirror" in state else []
+        first, last = history.next_number + len(owed), owed[0].point if owed else last
+        return owed + list(islice(self._mirrored(history, first, count, last), count - len(owed)))
+
+    def _mirrored(
+        self, history: History, first: int, count: int, last: Array | None
+    ) -> Iterator[Suggestion]:
+        """Each probe, and then its mirror, which a later request may have to hand out."""
+        pairs = (history.next_number + count - first + 1) // 2
+        for probe, minus in self._pairs(history, first, pairs):
+            point, memo = self._limiter.within_reach(probe.point, last), probe.memo or {}
+            yield replace(probe, point=point, memo=memo | {"state": {"mirror": minus.tolist()}})
+            yield (mirror := self._mirror(memo, minus, point))
+            last = mirror.point
+
+    def _matches(
+        self, history: History, count: int, last: Array | None, last_arm: list[float] | None
+    ) -> Iterator[Suggestion]:
+        """A whole pair in each trial. Each arm keeps to the largest steps too."""
+        reach, arm = self._limiter.within_reach, np.array(last_arm) if last_arm else None
+        for probe, minus in self._pairs(history, history.next_number, count):
+            arm = reach(reach(probe.point, last), arm)
+            last = reach(reach(minus, last), arm)
+            memo = (probe.memo or {}) | {"state": {"arm": arm.tolist()}}
+            yield replace(probe, point=arm, memo=memo, versus=last)
+
+    def _pairs(
+        self, history: History, first: int, count: int
+    ) -> Iterator[tuple[Suggestion, Array]]:
+        """Probes and their mirror images, from trial `first` on."""
         stage, plan, note = self._current(history, first)
-        pairs = -(-(count - len(chosen)) // self._results_a_pair)
-        for plus, minus, resting in zip(*self._probes(plan, pairs, first), strict=True):
-            number = history.next_number + len(chosen)
-            memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
+        for index, (plus, minus, resting) in enumerate(
+            zip(*self._probes(plan, count, first), strict=True)
+        ):
+            number = first + index * self._results_a_pair
+            memo: Memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
             if number == stage:
                 memo |= {"plan": plan.memo(), "space": self._box.encoding.fingerprint}
-            plus = self._limiter.within_reach(plus, last)
             reason = note + (AT_REST if resting else "a probe around the estimate")
-            if self._paired:
-                arm = plus = self._limiter.within_reach(plus, arm)
-                minus = self._limiter.within_reach(self._limiter.within_reach(minus, last), plus)
-                memo |= {"state": {"arm": arm.tolist()}}
-                chosen.append(Suggestion(plus, reason, memo=memo, versus=minus))
-            else:
-                chosen.append(
-                    Suggestion(plus, reason, memo=memo | {"state": {"mirror": minus.tolist()}})
-                )
-                if len(chosen) < count:
-                    chosen.append(self._mirror(memo, minus, plus))
-            last = minus if self._paired else chosen[-1].point
-        return chosen
+            yield Suggestion(plus, reason, memo=memo), minus
 
     def recommend(self, history: History) -> Recommendation:
+        advice = self._advice(history)
+        return replace(advice, trial=history.first_trial.get(identities(advice.point[None])[0]))
+
+    def _advice(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
         pairs = self._log.pairs(history)
         if pairs.probes < plans.enough_pairs(self._box.size):
             point = self._box.points(plan.estimate[None])[0]
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
-        bowl = self._fit(history, pairs, plan)
+        bowl = plans.fit(pairs, self._plans_behind(history, pairs), plan, self._curved)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         estimate = plans.moved(plan, bowl, self._limiter.widest(plan.estimate), timidity).estimate
@@ -113,7 +131,8 @@ class Convex:
         radius *= np.where(resting, RESTING_SIZE, 1)
         centres = np.clip(plan.estimate, plan.low + radius, plan.high - radius)
         aside = np.sign(wander - 0.5) * (rng.random(wander.shape) < 2 * SIDESTEP) * ~resting
-        centres += aside * box.spacing(plan.estimate) * (radius < box.spacing(plan.estimate))
+        spacing = box.spacing(plan.estimate)
+        centres += aside * spacing * (radius < spacing)
         if self._paired:
             centres += WANDER * radius * np.sign(wander - 0.5)
             radius *= 1 - WANDER
@@ -149,13 +168,14 @@ class Convex:
 
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
-        current = list(self._plans_behind(history, pairs))
-        coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, current).sum()))
+        behind = self._plans_behind(history, pairs)
+        coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, list(behind)).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = plans.avoiding_failures(plan, history, self._box)
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
-        bowl, widest = self._fit(history, pairs, plan), self._limiter.widest(plan.estimate)
+        bowl = plans.fit(pairs, behind, plan, self._curved)
+        widest = self._limiter.widest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, widest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
         horizon = horizon if self._setting.budget else 3 * horizon
@@ -166,10 +186,6 @@ class Convex:
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, widest, ahead, coming)
         return plan if probes >= plans.enough_pairs(d) else replace(plan, rest=plans.REST)
-
-    def _fit(self, history: History, pairs: Pairs, plan: Plan) -> Bowl:
-        curved = self._box.encoding.levels[self._box.free] > 2
-        return plans.fit(pairs, self._plans_behind(history, pairs), plan, curved)
 
     def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
         """By stage, since the space was last edited."""
