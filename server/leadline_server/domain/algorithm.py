@@ -1,6 +1,6 @@
 """The algorithms that a study can ask for, and their options."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -28,6 +28,10 @@ Positive = Annotated[float, Field(gt=0), AfterValidator(_moderate)]
 class BaseOptions(Model):
     def check(self, space: Space, budget: int | None) -> None:
         """Raises Invalid if the algorithm cannot run such a study."""
+
+    def within(self, space: Space) -> Self:
+        """Without what it says of parameters that an edit has dropped."""
+        return self
 
 
 class GreedyOptions(BaseOptions):
@@ -73,6 +77,10 @@ class ConvexOptions(NumericOptions):
             step = 1 if isinstance(parameter, ChoiceParameter) else parameter.step or 0
             if largest < step:
                 raise Invalid(f"{field}: the parameter could never move; allow at least {step}")
+
+    def within(self, space: Space) -> Self:
+        steps = {name: step for name, step in self.max_step.items() if name in space.root}
+        return self.model_copy(update={"max_step": steps})
 
 
 class OnePointOptions(NumericOptions):

@@ -10,6 +10,7 @@ from .algorithm import ConvexOptions, GreedyOptions, NameOrOptions, NumericOptio
 from .constraints import Constraint, ConstraintTexts
 from .errors import Invalid
 from .fields import Attributes, Finite, Label, Model, Params, PositiveCount, brief
+from .parameters import is_number
 from .space import Space
 from .stopping import NameOrRule, Off
 
@@ -103,6 +104,30 @@ class Definition(Model):
             if not constraint.holds(point):
                 raise Invalid(f"{field}: it breaks the constraint {constraint.text}")
         return point
+
+    def edited(self, changes: dict[str, Any]) -> Self:
+        """With those of `changes` that are its fields. Raises Invalid."""
+        new = self.model_copy(update={f: changes[f] for f in changes.keys() & vars(self).keys()})
+        for constraint in self.on_parameters:
+            if constraint in new.on_metrics:
+                raise Invalid(
+                    f"constraints: {constraint.text} needs a dropped parameter; remove it too"
+                )
+        for name, value in changes.get("assumed", {}).items():
+            parameter = new.space.root.get(name)
+            try:  # a number may lie outside the range
+                if parameter and (parameter.type == "categorical" or not is_number(value)):
+                    parameter.checked(value)
+            except ValueError as error:
+                raise Invalid(f"assumed.{name}: {error}") from None
+        # What was assumed before still holds, since the trials that lack it are still there.
+        kept = {name: value for name, value in self.assumed.items() if name in new.space.root}
+        follows = {
+            "space": new.space if self.space.differences(new.space) else self.space,  # for order
+            "algorithm": self.algorithm.within(new.space),
+            "assumed": kept | changes.get("assumed", {}),
+        }
+        return new.model_copy(update=follows)
 
     def check(self, budget: int | None) -> None:
         """Raises Invalid if the fields do not go together."""

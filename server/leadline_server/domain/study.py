@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,13 +11,13 @@ from .constraints import ConstraintTexts
 from .definition import Definition, Seconds, SmallestGain, StudyName
 from .fields import Attributes, Finite, Model, Params, PositiveCount
 from .space import Space
-from .stopping import NameOrRule
+from .stopping import NameOrRule, Off
 
 Status = Literal["active", "waiting", "done"]
 FREE_FAILURES = 50
 FAILURES_PER_TRIAL = 3
 ALLOWANCES = ("budget", "max_failures", "time_limit")
-REMOVABLE = (*ALLOWANCES, "target", "min_gain", "max_steps", "constraints")
+REMOVABLE = {*ALLOWANCES, "target", "min_gain", "max_steps", "constraints"}
 
 
 class NewStudy(Definition):
@@ -45,6 +45,15 @@ class StudyEdit(Model):
     trial_timeout: Seconds | None = None
     max_attempts: PositiveCount | None = None
     attributes: Attributes | None = None
+
+    def changes(self) -> dict[str, Any]:
+        """The new value of each field that is to change."""
+        given = {f: v for f, v in self if v is not None or f in self.model_fields_set & REMOVABLE}
+        if "constraints" in given:
+            given["constraints"] = self.constraints or []
+        if given.get("max_steps", 1) is None:
+            given.setdefault("stopping", Off())
+        return given
 
 
 class Counts(Model):

@@ -2,12 +2,8 @@
 
 import logging
 
-from ..domain.algorithm import ConvexOptions
-from ..domain.definition import Definition
-from ..domain.errors import Conflict, Invalid
-from ..domain.parameters import is_number
-from ..domain.stopping import Off
-from ..domain.study import ALLOWANCES, REMOVABLE, Study, StudyEdit
+from ..domain.errors import Conflict
+from ..domain.study import ALLOWANCES, Study, StudyEdit
 from ..domain.trial import Trial
 from ..storage import trials
 from .cache import definition_of
@@ -20,15 +16,15 @@ log = logging.getLogger("leadline")
 
 
 def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
-    given = {f: v for f, v in asked if v is not None or f in asked.model_fields_set & {*REMOVABLE}}
+    given = asked.changes()
     with context.database.read() as db:
         old = definition_of(db, found := find(db, ref))
     # The search for an allowed point may take a moment, so it is made before the lock.
-    definition = checked(_edited(old, given), given.get("budget", found.budget))
+    definition = checked(old.edited(given), given.get("budget", found.budget))
     with context.changing(ref) as change:
         study, old = change.study, definition_of(change.db, change.study)
         if study.edition != found.edition:
-            definition = checked(_edited(old, given), given.get("budget", study.budget))
+            definition = checked(old.edited(given), given.get("budget", study.budget))
         changes = {
             f for f in given.keys() & {*ALLOWANCES, "paused"} if given[f] != getattr(study, f)
         }
@@ -43,35 +39,6 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             log.info("%s: edited %s", study.name, ", ".join(sorted(given)))
     review(context, ref)
     return get(context, ref)
-
-
-def _edited(old: Definition, given: dict[str, object]) -> Definition:
-    if given.get("constraints", []) is None:
-        given = given | {"constraints": []}
-    if given.get("max_steps", 1) is None:
-        given = {"stopping": Off()} | given
-    new = old.model_copy(update={f: v for f, v in given.items() if f in Definition.model_fields})
-    if not old.space.differences(new.space):
-        new = new.model_copy(update={"space": old.space})  # their order may differ
-    if isinstance(new.algorithm, ConvexOptions):
-        steps = {name: x for name, x in new.algorithm.max_step.items() if name in new.space.root}
-        options = new.algorithm.model_copy(update={"max_step": steps})
-        new = new.model_copy(update={"algorithm": options})
-    for constraint in old.on_parameters:
-        if constraint in new.on_metrics:
-            raise Invalid(
-                f"constraints: {constraint.text} needs a dropped parameter; remove it too"
-            )
-    for name, value in new.assumed.items() if "assumed" in given else ():
-        parameter = new.space.root.get(name)
-        try:  # a number may lie outside the range
-            if parameter and (parameter.type == "categorical" or not is_number(value)):
-                parameter.checked(value)
-        except ValueError as error:
-            raise Invalid(f"assumed.{name}: {error}") from None
-    # What was assumed before still holds, since the trials that lack it are still there.
-    kept = {name: value for name, value in old.assumed.items() if name in new.space.root}
-    return new.model_copy(update={"assumed": kept | (new.assumed if "assumed" in given else {})})
 
 
 def void(context: Context, ref: StudyRef, number: int) -> Trial:
