@@ -19,7 +19,7 @@ class Hints(Protocol):
         """A row for each study: the numbers of its prior, laid out for this study's parameters."""
 
     def favourites(self) -> dict[str, Array]:
-        """Each study's best point."""
+        """The points to try first, by their reasons."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,11 @@ class Earlier:
         fitted = self._network(points)[:, 0]
         leader = fitted.argmin()
         self._leader, self._lowest = points[leader], fitted[leader]
-        self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
+        good = np.argsort(fitted)[: max(2, len(points) // 3)]
+        rival = good[np.nansum(np.abs(points[good] - self._leader), axis=1).argmax()]
+        self.favourite, self.rival = encoding.nearest(
+            encoding.encode([source.params[leader], source.params[rival]])
+        )
         self._is_choice = [isinstance(each, ChoiceParameter) for each in encoding.parameters]
         self._shared = [
             (encoding.names.index(name), column, self._landmarks(name))
@@ -87,4 +91,6 @@ class WarmStart:
 
     def favourites(self) -> dict[str, Array]:
         pairs = zip(self._sources, self._earlier, strict=True)
-        return {source.name: earlier.favourite for source, earlier in pairs}
+        best = {f"the best of {source.name}": earlier.favourite for source, earlier in pairs}
+        # The task may have moved, and a good point far from the best shows which way.
+        return best | {f"another good point of {self._sources[0].name}": self._earlier[0].rival}
