@@ -5,14 +5,13 @@ figure shown is the geometric mean over tasks.
 """
 
 import argparse
-import json
 import uuid
 
 import matplotlib.pyplot as plt
 import numpy as np
 
 from . import problems
-from .floors import FLOORS, find_floors
+from .floors import regrets
 from .peers import Optuna
 from .problems import Params, Space
 from .runs import kept, over_tasks, print_table, save
@@ -88,18 +87,18 @@ def main() -> None:
     everyone = ["forecast", "off", "optuna-median", "optuna-hyperband"]
     parser.add_argument("tuners", nargs="*", default=everyone)
     parser.add_argument("--tasks", choices=TASKS, default="held-out")
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=16)
     arguments = parser.parse_args()
     tasks = [f"yahpo/lcbench/{task}" for task in TASKS[arguments.tasks].split()]
-    find_floors(tasks)
-    floors = np.array([json.loads(FLOORS.read_text())[task] for task in tasks])
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
     epochs, rows = np.arange(1, CHECKS + 1) * EPOCHS // CHECKS, []
+    runs = {}
     for tuner in arguments.tuners:
         seeds = min(arguments.seeds, PEER_SEEDS) if tuner.startswith("optuna") else arguments.seeds
         jobs = [(task, seed) for task in tasks for seed in range(seeds)]
-        runs = np.reshape(kept(tuner, stopping, jobs), (len(tasks), -1, CHECKS))
-        curve, error = over_tasks(runs - floors[:, None, None], SOLVED)
+        runs[tuner] = np.reshape(kept(tuner, stopping, jobs), (len(tasks), -1, CHECKS))
+    for tuner, regret in regrets(tasks, runs).items():
+        curve, error = over_tasks(regret, SOLVED)
         rows.append([tuner, *(f"{curve[i]:.2f} ± {error[i]:.2f}" for i in (1, 3, 7))])
         axes.semilogy(epochs, curve, "--" if tuner.startswith("optuna") else "-", label=tuner)
     print_table(["rule", *(f"{count:,} epochs" for count in epochs[[1, 3, 7]])], rows)

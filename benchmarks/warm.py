@@ -6,7 +6,6 @@ as a share of a random point's median; the figure is the geometric mean over tas
 """
 
 import argparse
-import json
 import uuid
 
 import matplotlib.pyplot as plt
@@ -16,11 +15,12 @@ from leadline_server.algorithms.encoding import Encoding
 from leadline_server.domain.space import Space
 
 from . import problems
-from .floors import FLOORS, find_floors
+from .floors import regrets
 from .runs import kept, over_tasks, print_table, save
 from .tuners import client
 
 TRIALS, EVERY, SOLVED = 60, 5, 0.002
+STARTS = ("cold", "related", "unrelated")
 TASKS = {  # a family, then the source and the target
     "held-out": [
         "table/hpolib slice_localization parkinsons_telemonitoring",
@@ -62,12 +62,14 @@ def scrambled(problem: problems.Problem, seed: int) -> problems.Problem:
     )
 
 
-def tuned(problem: problems.Problem, seed: int, sources: list[str]) -> tuple[str, list[float]]:
+def tuned(
+    problem: problems.Problem, seed: int, sources: list[str], every: int = EVERY
+) -> tuple[str, list[float]]:
     name, rng, curve = uuid.uuid4().hex, np.random.default_rng([seed, 1]), []
     study = client().study(name, problem.space, seed=seed, budget=TRIALS, warm_start=sources)
     for count, trial in enumerate(study, 1):
         trial.tell(problem.observe(trial.params, rng))
-        if count % EVERY == 0:
+        if count % every == 0:
             curve.append(problem.truth(study.best().params))
     return name, curve
 
@@ -77,15 +79,13 @@ def warm(job: tuple[str, str, int]) -> list[float]:
     family, *names = task.split()
     source, target = (problems.load(f"{family}/{name}") for name in names)
     source = scrambled(source, seed) if start == "unrelated" else source
-    return tuned(target, seed, [] if start == "cold" else [tuned(source, 1000 + seed, [])[0]])[1]
+    sources = [] if start == "cold" else [tuned(source, 1000 + seed, [], every=TRIALS)[0]]
+    return tuned(target, seed, sources)[1]
 
 
-def regrets(task: str, curves: np.ndarray) -> np.ndarray:
-    name, rng = "{}/{}".format(*task.split()[::2]), np.random.default_rng(0)
-    find_floors([name])
-    problem, floor = problems.load(name), json.loads(FLOORS.read_text())[name]
-    typical = np.median([problem.truth(problems.sample(problem.space, rng)) for _ in range(500)])
-    return (curves - floor) / (typical - floor)
+def typical(name: str) -> float:
+    problem, rng = problems.load(name), np.random.default_rng(0)
+    return np.median([problem.truth(problems.sample(problem.space, rng)) for _ in range(500)])
 
 
 def main() -> None:
@@ -95,10 +95,15 @@ def main() -> None:
     arguments = parser.parse_args()
     tasks, seeds, rows = TASKS[arguments.tasks], arguments.seeds, []
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
-    for start in ("cold", "related", "unrelated"):
-        runs = kept(start, warm, [(task, seed) for task in tasks for seed in range(seeds)])
-        runs = np.array(list(map(regrets, tasks, np.reshape(runs, (len(tasks), seeds, -1)))))
-        curve, error = over_tasks(runs, SOLVED)
+    targets = ["{}/{}".format(*task.split()[::2]) for task in tasks]
+    jobs = [(task, seed) for task in tasks for seed in range(seeds)]
+    values = {
+        start: np.reshape(kept(start, warm, jobs), (len(tasks), seeds, -1)) for start in STARTS
+    }
+    values["typical"] = np.reshape(list(map(typical, targets)), (-1, 1, 1))
+    regret = regrets(targets, values)
+    for start in STARTS:
+        curve, error = over_tasks(regret[start] / regret["typical"], SOLVED)
         rows.append([start, *(f"{curve[i]:.3f} ± {error[i]:.3f}" for i in (1, 2, 3, 5, 7, 11))])
         axes.errorbar(range(EVERY, TRIALS + 1, EVERY), curve, error, label=start)
     print_table(["start", "10 trials", "15", "20", "30", "40", "60"], rows)
