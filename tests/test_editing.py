@@ -70,6 +70,25 @@ def test_a_warm_start_crosses_scales_and_spaces_and_outlives_its_source(client):
     assert client.study(study.name, space, warm_start=[source.name]).id == study.id
 
 
+def test_a_warm_start_matches_objectives_by_name_and_heeds_constraints(one_client):
+    goals = {"size": "minimize", "accuracy": "maximize"}
+    source = one_client.study(unique_name(), X, objectives=goals)
+    source.add(
+        {"params": {"x": x}, "value": x, "metrics": {"accuracy": x / 10, "ms": 10 * x}}
+        for x in range(1, 10)
+    )
+    fields = {"objectives": {"accuracy": "maximize"}, "warm_start": [source.name]}
+    assert one_client.study(unique_name(), X, **fields).ask().params == {"x": pytest.approx(9)}
+    limited = one_client.study(unique_name(), X, constraints=["ms <= 55"], **fields)
+    assert limited.ask().params == {"x": pytest.approx(5)}
+
+
+def test_one_noisy_result_does_not_reach_the_target(one_client):
+    study = one_client.study(unique_name(), X, target=0.1)
+    study.ask().tell(0.05, sem=1)
+    assert study.info()["status"] == "active"
+
+
 def test_a_warm_start_needs_a_source_that_the_token_reaches(one_client):
     source = one_client.study(unique_name(), X)
     with pytest.raises(leadline.ConflictError, match="too few results"):

@@ -77,6 +77,18 @@ def test_max_steps_can_be_lowered_under_a_running_job_and_removed(one_client):
     assert (info["max_steps"], info["stopping"], info["constraints"]) == (None, {"name": "off"}, [])
 
 
+def test_raising_max_steps_stops_no_winner(one_client):
+    study = new(one_client, max_steps=5, budget=12, space={"x": leadline.Float(0, 1)})
+    for trial in study:
+        if not any(trial.report(fading(trial.params, step), step=step) for step in range(1, 6)):
+            trial.tell(fading(trial.params, 5))
+    study.update(max_steps=STEPS, budget=30)
+    later = train(study)[12:]
+    assert [trial["state"] for trial in later[:2]] == ["complete"] * 2
+    assert min(later, key=lambda trial: trial["params"]["x"])["state"] == "complete"
+    assert any(trial["state"] == "pruned" for trial in later)
+
+
 def test_stopped_runs_inform_the_search(one_client):
     study = new(one_client, algorithm="greedy", budget=20)
     trials = train(study, lambda params, step: (params["x"] - 6) ** 2 + 3 / step)

@@ -79,6 +79,7 @@ class History:
         self.results = Rows([*shared, ("inside", bool), ("identity", int), ("feasible", bool)])
         self.ended = Rows([*shared, ("failed", bool), ("curved", bool), ("stopped", bool)])
         self.stopped = 0
+        self.outgrown = 0  # an earlier max_steps, at which runs ended well short of the present one
         self.curves: dict[int, Array] = {}
         self.pending: dict[int, Array] = {}
         self.first_trial: dict[int, int] = {}  # by identity, for every point handed out
@@ -99,7 +100,9 @@ class History:
         self._memo_number = -1
 
     @classmethod
-    def of(cls, definition: Definition, encoding: Encoding, edited: bool = False) -> "History":
+    def of(
+        cls, definition: Definition, encoding: Encoding, edited: bool = False, outgrown: int = 0
+    ) -> "History":
         def of_metric(name: str, sign: float, objective: int | None) -> History:
             made = cls(encoding, sign, definition.noise_free, edited)
             made.metric, made.label, made._objective = name, f"{sign:+.0f} {name}", objective
@@ -114,6 +117,8 @@ class History:
         for name, sign, most in (constraint.as_limit() for constraint in definition.on_metrics):
             history.limits.append((of_metric(name, sign, None), most))
             history.limits[-1][0].label += f" limit {len(history.limits)}"
+        for each in history.objectives:
+            each.outgrown = outgrown
         return history
 
     @property

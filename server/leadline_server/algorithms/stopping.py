@@ -87,7 +87,7 @@ class Stopper:
         for axis, (each, curve) in enumerate(zip(history.objectives, curves, strict=True)):
             shares = self._setting.rng(axis, 7).permutation(shares)
             forecaster = self._outputs[each].forecaster(each)
-            if forecaster.ready and len(curve):
+            if forecaster.ready and not forecaster.outdated and len(curve):
                 mean, spread, freedom = forecaster.of_curve(curve, point)
                 draws = forecaster.value(mean + spread * special.stdtrit(freedom, shares))
             elif axis:

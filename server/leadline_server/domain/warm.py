@@ -11,3 +11,4 @@ class Source(Model):
     space: Space
     params: list[Params]
     values: list[float]  # lower is better
+    ruled_out: list[int] = []  # the rows whose metrics break the new study's constraints

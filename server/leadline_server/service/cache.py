@@ -18,6 +18,7 @@ from ..algorithms.stopping import Stopper
 from ..domain.definition import Definition
 from ..domain.errors import NotFound
 from ..domain.fields import Params
+from ..domain.stopping import SPACING
 from ..domain.study import Progress
 from ..domain.warm import Source
 from ..storage import studies, trials
@@ -50,13 +51,18 @@ class StudyCache:
             device,
             WarmStart(sources, self.encoding, self.seed) if sources else None,
         )
+        past = studies.all_definitions(db, study) if study.edition else []
+        lengths = {each.get("max_steps") or 0 for each in past}
+        self._outgrown = max(
+            (steps for steps in lengths if SPACING * steps < (definition.max_steps or 0)), default=0
+        )
         self._advised: History | None = None
         self._worked_out: dict[str, tuple[int, object]] = {}
         self._start_over()
 
     def _start_over(self) -> None:
         self._revision = 0
-        self.history = History.of(self.definition, self.encoding, self.edition > 0)
+        self.history = History.of(self.definition, self.encoding, self.edition > 0, self._outgrown)
         self.stopper = Stopper(self.definition, self.encoding, self.setting)
         self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
 

@@ -60,6 +60,6 @@ def restore(context: Context, ref: StudyRef, number: int) -> Trial:
         elif trial["voided_from"]:
             trial = change.update(trial, state=trial["voided_from"], voided_from=None)
         elif trial["state"] == "void":
-            raise Conflict(f"number: trial {number} has nothing to restore; add it as a new trial")
+            raise Conflict(f"number: trial {number} does not fit the study; add a new trial")
     review(context, ref)
     return view(trial)

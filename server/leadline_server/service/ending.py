@@ -3,6 +3,7 @@
 import logging
 
 from ..algorithms.greedy.prospects import gain_is_unlikely
+from ..algorithms.greedy.recommendation import FEWEST_RESULTS
 from ..algorithms.history import History
 from ..domain.algorithm import NumericOptions
 from ..domain.study import Progress
@@ -37,7 +38,7 @@ def _why(context: Context, study: Progress, cache: StudyCache, history: History)
     if target is not None and (values <= sign * target).any():
         # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
         noisy = history.noise.seen or isinstance(cache.definition.algorithm, NumericOptions)
-        if noisy and len(values) % (1 + len(values) // 100):
+        if noisy and (len(values) < FEWEST_RESULTS or len(values) % (1 + len(values) // 100)):
             return None
         found = answer_for(context, study, cache, history).recommended
         if found and (not noisy or sign * found.value <= sign * target):

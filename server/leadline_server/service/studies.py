@@ -3,20 +3,18 @@
 import logging
 import secrets
 
-from sqlalchemy import Connection
-
 from ..algorithms.constrained import encoding_for
 from ..domain.algorithm import NumericOptions
 from ..domain.definition import Definition
-from ..domain.errors import Conflict, Invalid, NotFound
+from ..domain.errors import Conflict
 from ..domain.fields import brief
 from ..domain.stopping import ForecastRule
 from ..domain.study import ALLOWANCES, Counts, NewStudy, Progress, Study, StudyPage
-from ..domain.warm import MOST_RESULTS, Source
-from ..storage import studies, summaries
+from ..storage import studies
 from .cache import definition_of
 from .change import Change
 from .context import Context, StudyRef, find
+from .sources import source_for
 
 log = logging.getLogger("leadline")
 
@@ -32,7 +30,7 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 _check_same(past, asked)
                 return _view(found[0], past[0]), False
             definition = _settled(asked)
-            sources = [_source(db, name, definition) for name in dict.fromkeys(asked.warm_start)]
+            sources = [source_for(db, name, definition) for name in dict.fromkeys(asked.warm_start)]
         with context.database.write() as db:
             now = studies.now(db)
             study = Progress(
@@ -97,22 +95,6 @@ def _settled(asked: NewStudy) -> Definition:
     definition = checked(Definition(**given), asked.budget)
     baseline = None if asked.baseline is None else definition.allowed(asked.baseline, "baseline")
     return definition.model_copy(update={"baseline": baseline})
-
-
-def _source(db: Connection, name: str, asked: Definition) -> Source:
-    if (found := studies.find(db, name)) is None:
-        raise NotFound(f"warm_start: there is no study {name}; list the studies")
-    earlier = definition_of(db, found[0])
-    rows = summaries.results(db, found[0].id, earlier.sign, MOST_RESULTS)
-    if len(rows) < 2 or earlier.paired:
-        raise Conflict(f"warm_start: {name} has too few results of its own; leave it out")
-    if earlier.space.root.keys().isdisjoint(asked.space.root):
-        names = brief(list(earlier.space.root))
-        raise Invalid(
-            f"warm_start: {name} shares no parameter's name with this study; it has {names}"
-        )
-    params, values = [earlier.assumed | row[1] for row in rows], [row[2] for row in rows]
-    return Source(name=name, space=earlier.space, params=params, values=values)
 
 
 def _check_same(past: list[Definition], asked: NewStudy) -> None:

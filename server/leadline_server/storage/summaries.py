@@ -49,9 +49,9 @@ def curves(db: sa.Connection, study: int, sign: float, limit: int) -> Rows:
 
 
 def results(db: sa.Connection, study: int, sign: float, most: int) -> Rows:
-    """Parameters and signed values: all, or else the best and some that are spread evenly."""
+    """Parameters, signed values and metrics: all, or else the best and some spread evenly."""
     signed = trials.c.value * sign
-    query = sa.select(trials.c.number, trials.c.params, signed)
+    query = sa.select(trials.c.number, trials.c.params, signed, trials.c.metrics)
     query = query.where(trials.c.study_id == study, trials.c.state == "complete")
     scattered = sa.cast(trials.c.number, sa.BigInteger) * 40_503 % 65_537
     spread = db.execute(query.order_by(scattered, trials.c.number).limit(most)).all()

@@ -29,6 +29,11 @@ class Forecaster:
         self._hidden, self._curves, ended = hidden, history.curves, history.ended
         values = ended["value"][:count]
         finished = np.flatnonzero(ended["curved"][:count] & ~np.isnan(values))
+        self.outdated = False  # it then foresees what a run would have reached at an old max_steps
+        if history.outgrown:
+            whole = finished[self._last_steps(ended["number"][finished]) > history.outgrown]
+            self.outdated = len(whole) < FEWEST_FINISHED
+            finished = finished if self.outdated else whole
         self.ready = len(finished) >= FEWEST_FINISHED and np.ptp(values[finished] / 2) > 0
         if not self.ready:
             return

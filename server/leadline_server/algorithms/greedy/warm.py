@@ -34,9 +34,11 @@ class Earlier:
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
         fitted = self._network(points)[:, 0]
-        leader = fitted.argmin()
+        order = np.argsort(fitted, kind="stable")
+        allowed = order[~np.isin(order, source.ruled_out)]
+        good = (allowed if len(allowed) else order)[: max(1, len(allowed) // 3)]
+        leader = good[0]
         self._leader, self._lowest = points[leader], fitted[leader]
-        good = np.argsort(fitted)[: max(2, len(points) // 3)]
         rival = good[np.nansum(np.abs(points[good] - self._leader), axis=1).argmax()]
         self.favourite, self.rival = encoding.nearest(
             encoding.encode([source.params[leader], source.params[rival]])
