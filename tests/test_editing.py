@@ -64,8 +64,7 @@ def test_a_warm_start_crosses_scales_and_spaces_and_outlives_its_source(client):
     study = client.study(unique_name(), space, warm_start=[source.name], budget=8, seed=0)
     source.delete()
     study.optimize(lambda trial: bowl(trial.params, 0.8), progress=False)
-    reasons = [trial["reason"] for trial in study.trials()[:2]]
-    assert reasons == [f"the best of {source.name}", f"another good point of {source.name}"]
+    assert study.trials()[0]["reason"] == f"the best of {source.name}"
     assert bowl(study.best().params, 0.8) < 0.04
     assert client.study(study.name, space, warm_start=[source.name]).id == study.id
 

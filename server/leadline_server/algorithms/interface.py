@@ -19,7 +19,7 @@ class Hints(Protocol):
         """A row for each study: the numbers of its prior, laid out for this study's parameters."""
 
     def favourites(self) -> dict[str, Array]:
-        """The points to try first, by their reasons."""
+        """Each study's best point."""
 
 
 @dataclass(frozen=True)

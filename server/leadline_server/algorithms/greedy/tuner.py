@@ -19,6 +19,7 @@ from .recommendation import recommend
 from .risk import Risk
 from .surrogate import Surrogate
 
+WARM_OPENING = 1  # even points, after the best of each earlier study
 STOPPING_OPENING = 5  # once trials are being stopped
 NOISE_CHECK = (12, 25)  # the first comes after a third of the budget, within these many results
 BETWEEN_CHECKS = 10
@@ -35,7 +36,7 @@ class Greedy:
         usable = len(history.results) >= FEWEST_RESULTS
         hints = self._setting.hints
         cold_opening = STOPPING_OPENING if history.stopped else OPENING
-        opening_size = len(hints.favourites()) if hints else cold_opening
+        opening_size = len(hints.favourites()) + WARM_OPENING if hints else cold_opening
         if opening := min(count, max(0, opening_size - history.next_number)) if usable else count:
             chosen = list(islice(self._opening(history, opening, taken, rng), opening))
         if usable and len(chosen) < count:
@@ -52,10 +53,10 @@ class Greedy:
     ) -> Iterator[Suggestion]:
         favourites = self._setting.hints.favourites() if self._setting.hints else {}
         start = history.next_number
-        for reason, favourite in favourites.items():
+        for name, favourite in favourites.items():
             for point in untried(history, [favourite], taken):
                 start += 1
-                yield Suggestion(point, reason)
+                yield Suggestion(point, f"the best of {name}")
         even = self._even_points(max(0, start - len(favourites)), count)
         for point in chain(untried(history, even, taken), random_untried(history, rng, taken)):
             yield Suggestion(point, "exploring evenly")

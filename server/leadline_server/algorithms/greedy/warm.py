@@ -34,15 +34,9 @@ class Earlier:
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
         fitted = self._network(points)[:, 0]
-        order = np.argsort(fitted, kind="stable")
-        allowed = order[~np.isin(order, source.ruled_out)]
-        good = (allowed if len(allowed) else order)[: max(1, len(allowed) // 3)]
-        leader = good[0]
+        leader = np.lexsort((fitted, np.isin(np.arange(len(points)), source.ruled_out)))[0]
         self._leader, self._lowest = points[leader], fitted[leader]
-        rival = good[np.nansum(np.abs(points[good] - self._leader), axis=1).argmax()]
-        self.favourite, self.rival = encoding.nearest(
-            encoding.encode([source.params[leader], source.params[rival]])
-        )
+        self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
         self._is_choice = [isinstance(each, ChoiceParameter) for each in encoding.parameters]
         self._shared = [
             (encoding.names.index(name), column, self._landmarks(name))
@@ -93,6 +87,4 @@ class WarmStart:
 
     def favourites(self) -> dict[str, Array]:
         pairs = zip(self._sources, self._earlier, strict=True)
-        best = {f"the best of {source.name}": earlier.favourite for source, earlier in pairs}
-        # The task may have moved, and a good point far from the best shows which way.
-        return best | {f"another good point of {self._sources[0].name}": self._earlier[0].rival}
+        return {source.name: earlier.favourite for source, earlier in pairs}
