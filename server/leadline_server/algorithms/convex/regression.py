@@ -147,17 +147,7 @@ class Regression:
         wide, quiet = scatter[~narrow].mean(), scatter[narrow].mean()
         if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.9999):
             return 0.0
-        if self.bias and not self.paired:
-            # Noise that grows away from the optimum scatters the means as much. At the first wide
-            # probes their own misfit does too, so they only count once a bias is suspected.
-            quiet = max(quiet, self._scatter_of_means(late, theta)[~narrow].mean())
-        return 1.2 * float(np.sqrt(max(wide - quiet, 0) / (self.d * width[~narrow].mean())))
-
-    def _scatter_of_means(self, pairs: Pairs, theta: Array) -> Array:
-        blocks = _blocks(pairs.stage)
-        fitted = (self.features(pairs.plus) + self.features(pairs.minus)) @ theta / 2
-        misses = without_outliers(_about_medians(pairs.even, blocks), self.unit) - fitted
-        return _about_means(misses[:, None], blocks)[:, 0] ** 2 * LEVEL_BLOCK / (LEVEL_BLOCK - 1)
+        return 1.2 * float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
 
     def _bias_size(self, b: Array, covariance: Array, suspected: float) -> tuple[float, float]:
         """The likely size of b's entries, and the size worth remembering until it is refuted."""
