@@ -144,6 +144,10 @@ class History:
         """Which rows of `ended` say nothing of the value."""
         return np.isnan(self.ended["value"]) & ~self.ended["stopped"]
 
+    def trial_at(self, point: Array) -> int | None:
+        """The first that was handed out there."""
+        return self.first_trial.get(identities(point[None])[0])
+
     def snapshot(self) -> "History":
         """For reading on another thread. Rows never change, so their arrays are shared."""
         frozen = copy(self)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
-from ..encoding import Array, Encoding, identities
+from ..encoding import Array, Encoding
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
@@ -49,14 +49,14 @@ class Convex:
             return list(self._matches(history, count, last, state.get("arm")))
         owed = [self._mirror(memo, np.array(state["mirror"]), last)] if "mirror" in state else []
         first, last = history.next_number + len(owed), owed[0].point if owed else last
-        return owed + list(islice(self._mirrored(history, first, count, last), count - len(owed)))
+        count -= len(owed)
+        return owed + list(islice(self._mirrored(history, first, count, last), count))
 
     def _mirrored(
         self, history: History, first: int, count: int, last: Array | None
     ) -> Iterator[Suggestion]:
         """Each probe, and then its mirror, which a later request may have to hand out."""
-        pairs = (history.next_number + count - first + 1) // 2
-        for probe, minus in self._pairs(history, first, pairs):
+        for probe, minus in self._pairs(history, first, (count + 1) // 2):
             point, memo = self._limiter.within_reach(probe.point, last), probe.memo or {}
             yield replace(probe, point=point, memo=memo | {"state": {"mirror": minus.tolist()}})
             yield (mirror := self._mirror(memo, minus, point))
@@ -90,7 +90,7 @@ class Convex:
 
     def recommend(self, history: History) -> Recommendation:
         advice = self._advice(history)
-        return replace(advice, trial=history.first_trial.get(identities(advice.point[None])[0]))
+        return replace(advice, trial=history.trial_at(advice.point))
 
     def _advice(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)

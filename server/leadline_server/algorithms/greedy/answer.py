@@ -35,7 +35,7 @@ def luckiest(history: History) -> Recommendation:
     )
     point = point if inside else history.encoding.nearest(point[None])[0]
     estimate = Estimate(value, (value, value) if history.noise.absent and inside else None)
-    return Recommendation(point, estimate, trial_at(history, point))
+    return Recommendation(point, estimate, history.trial_at(point))
 
 
 def answer(
@@ -62,7 +62,7 @@ def answer(
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
         roams = audible and not tried_only and not fits.limits
         point = _safest(fit, history, leaders, 14 * roams, rng)
-        checked = audible or trial_at(history, point) is None
+        checked = audible or history.trial_at(point) is None
         values, spread = _value_draws(fit, history, point, variance, checked, rng)
     measured = _baseline_rows(history, setting)
     gains = _reference_draws(fits, history, measured, rng) - values
@@ -75,7 +75,7 @@ def answer(
         Estimate.of(np.full(3, lucky.estimate.value))
         if exact
         else _estimate(fit.gaps.value(values)),
-        trial_at(history, point),
+        history.trial_at(point),
         noise=0.0 if noise.absent else float(fit.gaps.difference(np.array(spread))),
         gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0),
         over_baseline=len(measured) > 0,
@@ -123,10 +123,6 @@ def _baseline_rows(history: History, setting: Setting) -> Array:
     if setting.baseline is None:
         return np.empty(0, int)
     return np.flatnonzero(history.results["identity"] == identities(setting.baseline[None])[0])
-
-
-def trial_at(history: History, point: Array) -> int | None:
-    return history.first_trial.get(identities(point[None])[0])
 
 
 def _value_draws(

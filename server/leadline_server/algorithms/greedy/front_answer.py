@@ -6,7 +6,7 @@ import numpy as np
 from ..encoding import Array
 from ..history import History
 from ..interface import Estimate, Recommendation
-from .answer import eligible, expected, trial_at
+from .answer import eligible, expected
 from .front import fitted, near_front
 from .outputs import Fits
 
@@ -37,7 +37,7 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
         Recommendation(
             points[index],
             Estimate.of(estimates[index, :, 0]),
-            trial_at(history, points[index]),
+            history.trial_at(points[index]),
             metrics={each.label: Estimate.of(found[index]) for each, found in metrics.items()},
             chance=float(chances[index]),
         )
