@@ -89,6 +89,24 @@ def test_raising_max_steps_stops_no_winner(one_client):
     assert any(trial["state"] == "pruned" for trial in later)
 
 
+@pytest.mark.parametrize("stopping", ["forecast", "off"])
+def test_shorter_runs_stand_only_until_a_longer_one_beats_them(one_client, stopping):
+    space = {"x": leadline.Float(0, 1)}
+    study = new(one_client, max_steps=5, budget=16, space=space, stopping=stopping)
+    for trial in study:
+        if not any(trial.report(fading(trial.params, step), step=step) for step in range(1, 6)):
+            trial.tell(fading(trial.params, 5))
+    before = study.best()
+    study.update(max_steps=STEPS, budget=32)
+    assert study.best().observed == before.observed
+    later = train(study)[16:]
+    best = study.best()
+    assert best.recommended.value == pytest.approx(fading(best.params, STEPS), abs=0.1)
+    for trial in later:
+        study.void(trial["number"])
+    assert study.best().observed == before.observed
+
+
 def test_stopped_runs_inform_the_search(one_client):
     study = new(one_client, algorithm="greedy", budget=20)
     trials = train(study, lambda params, step: (params["x"] - 6) ** 2 + 3 / step)

@@ -14,6 +14,7 @@ from ..algorithms.greedy.fit import SMALL
 from ..algorithms.greedy.warm import WarmStart
 from ..algorithms.history import History, Record
 from ..algorithms.interface import Setting
+from ..algorithms.shorter_runs import ShorterRuns
 from ..algorithms.stopping import Stopper
 from ..domain.definition import Definition
 from ..domain.errors import NotFound
@@ -60,8 +61,9 @@ class StudyCache:
         self._worked_out: dict[str, tuple[int, object]] = {}
         self._start_over()
 
-    def _start_over(self) -> None:
+    def _start_over(self, shorter: ShorterRuns | None = None) -> None:
         self._revision = 0
+        self._shorter = shorter or ShorterRuns(self.definition, self._outgrown)
         self.history = History.of(self.definition, self.encoding, self.edition > 0, self._outgrown)
         self.stopper = Stopper(self.definition, self.encoding, self.setting)
         self.algorithm = build(self.definition.algorithm, self.encoding, self.setting)
@@ -85,9 +87,10 @@ class StudyCache:
             return
         try:
             for rows in trials.changes(db, study.id, self._revision):
-                records = [Record._make(row[:-1]) for row in rows]
-                if not self.history.can_take(records):
-                    self._start_over()
+                records = [self._shorter.as_counted(Record._make(row[:-1])) for row in rows]
+                fits = self.history.can_take(records)
+                if not fits or self._shorter.overtaken_in(records):
+                    self._start_over(self._shorter if fits else None)
                     self.catch_up(db, study)
                     return
                 self.history.update(records)
