@@ -93,6 +93,15 @@ def test_convex_narrows_its_probes_on_a_lopsided_objective(one_api):
     assert point(study) == [pytest.approx(0, abs=0.02)]
 
 
+def test_noise_that_grows_away_from_the_optimum_is_not_taken_for_bias(one_api):
+    study, rng = one_api.study(PLANE, algorithm="convex", budget=1500), np.random.default_rng(0)
+    trials = study.run(
+        lambda x, y: bowl(x, y) + rng.normal(0, 0.01 + np.sqrt(bowl(x, y)) / 2), count=100
+    )
+    assert np.std([trial["params"]["x"] for trial in trials[-200:]]) > 0.14
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.08)
+
+
 def test_convex_finds_no_gain_in_pure_noise(one_api):
     study = one_api.study(PLANE, algorithm="convex", budget=200)
     study.run(noisy(lambda x, y: 0), count=10)

@@ -23,6 +23,7 @@ COUPLING = 0.1  # what the squares of a row of H's correlations are expected to 
 LEAST_SCATTER = 0.05  # of H's diagonal, as a variance relative to its mean
 LEAN_MEAN, LEAN_VARIANCE = 0.65, 0.4  # of b along that direction, in units of its length
 STRAY = 0.05  # the variance of b's entries apart from that, in units of their size
+LOPSIDEDNESS = 0.17  # the most scatter that is put down to cubic terms, as a share of the rise
 CLEAR = 4.0  # standard deviations
 BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
 
@@ -63,6 +64,9 @@ class Regression:
         matrix = np.zeros((self.d, self.d))
         matrix[self._i, self._j] = matrix[self._j, self._i] = entries
         return matrix
+
+    def _curves(self, theta: Array) -> Array:
+        return np.abs(self._symmetric(theta[self.d : self.terms]).diagonal())
 
     def features(self, points: Array) -> Array:
         z = points - self.origin
@@ -140,14 +144,18 @@ class Regression:
         late = pairs.rows(~pairs.resting).rows(slice(-CHUNK, None))  # noise may differ at rest
         fitted = (self.features(late.plus) - self.features(late.minus)) @ theta / 2
         scatter = (without_outliers(late.odd, self.unit) - fitted) ** 2
-        width = np.mean((late.plus - late.minus) ** 2 / 4, axis=1) ** 3
+        squares = (late.plus - late.minus) ** 2 / 4
+        width = squares.mean(axis=1) ** 3
         narrow = width < width.mean() / 8
         if not (self.full and 0 < narrow.sum() < len(narrow)):
             return 0.0
         wide, quiet = scatter[~narrow].mean(), scatter[narrow].mean()
         if wide <= quiet * special.fdtri((~narrow).sum(), narrow.sum(), 0.9999):
             return 0.0
-        return 1.2 * float(np.sqrt((wide - quiet) / (self.d * width[~narrow].mean())))
+        # Noise that grows with the width scatters too, and would narrow the probes without end.
+        rises = squares[~narrow] @ self._curves(theta) / 2
+        cubic = min(wide - quiet, np.mean((LOPSIDEDNESS * rises) ** 2))
+        return 1.2 * float(np.sqrt(cubic / (self.d * width[~narrow].mean())))
 
     def _bias_size(self, b: Array, covariance: Array, suspected: float) -> tuple[float, float]:
         """The likely size of b's entries, and the size worth remembering until it is refuted."""
@@ -169,7 +177,7 @@ class Regression:
     ) -> tuple[Array, Array]:
         """The quadratic's terms, given that b is of about the size `bias` and q is nothing."""
         keep, misfit = slice(self.terms), slice(self.terms, None)
-        lean = np.abs(self._symmetric(theta[self.d : self.terms]).diagonal()) * retreat
+        lean = self._curves(theta) * retreat
         lean = np.append(lean, 0) * self.bias * np.sqrt(self.d / (lean @ lean or 1))
         allowed = np.diag(np.append(np.full(self.d, self.bias**2), 0))
         allowed = (
