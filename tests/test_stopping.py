@@ -15,9 +15,9 @@ def fading(params, step):
     return params["x"] ** 2 + 30 / step
 
 
-def train(study, curve=fading, count=None):
+def train(study, curve=fading, count=None, steps=STEPS):
     def objective(trial):
-        for step in range(1, STEPS + 1):
+        for step in range(1, steps + 1):
             if trial.report(value := curve(trial.params, step), step=step):
                 break
         return value
@@ -79,9 +79,7 @@ def test_max_steps_can_be_lowered_under_a_running_job_and_removed(one_client):
 
 def test_raising_max_steps_stops_no_winner(one_client):
     study = new(one_client, max_steps=5, budget=12, space={"x": leadline.Float(0, 1)})
-    for trial in study:
-        if not any(trial.report(fading(trial.params, step), step=step) for step in range(1, 6)):
-            trial.tell(fading(trial.params, 5))
+    train(study, steps=5)
     study.update(max_steps=STEPS, budget=30)
     later = train(study)[12:]
     assert [trial["state"] for trial in later[:2]] == ["complete"] * 2
@@ -93,9 +91,7 @@ def test_raising_max_steps_stops_no_winner(one_client):
 def test_shorter_runs_stand_only_until_a_longer_one_beats_them(one_client, stopping):
     space = {"x": leadline.Float(0, 1)}
     study = new(one_client, max_steps=5, budget=16, space=space, stopping=stopping)
-    for trial in study:
-        if not any(trial.report(fading(trial.params, step), step=step) for step in range(1, 6)):
-            trial.tell(fading(trial.params, 5))
+    train(study, steps=5)
     before = study.best()
     study.update(max_steps=STEPS, budget=32)
     assert study.best().observed == before.observed
