@@ -30,7 +30,8 @@ def long_search(problem: problems.Problem) -> float:
 def regrets(names: list[str], runs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """From each tuner's values by problem, seed and moment. A run may have beaten the search."""
     find_floors(names)
-    searched = [json.loads(FLOORS.read_text())[name] for name in names]
+    recorded = json.loads(FLOORS.read_text())
+    searched = [recorded[name] for name in names]
     floors = np.min([searched, *(values.min(axis=(1, 2)) for values in runs.values())], axis=0)
     return {tuner: values - floors[:, None, None] for tuner, values in runs.items()}
 
