@@ -53,6 +53,12 @@ def test_an_objective_that_returns_no_number_halts(study, value, said):
         study.optimize(lambda trial: value, progress=False)
 
 
+def test_a_name_does_not_pass_for_the_reason_a_study_ended(one_client):
+    study = one_client.study(f"{unique_name()}-max_failures", X, budget=2)
+    study.optimize(lambda trial: 1.0, progress=False)
+    assert study.info()["spent"] == 2
+
+
 def test_occasional_failures_do_not_halt(study):
     study.optimize(lambda trial: math.sqrt(trial.params["x"] + 5), progress=False)
     assert study.info()["counts"]["failed"] > 0

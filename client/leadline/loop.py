@@ -72,7 +72,7 @@ def next_trial(study: "Study", timeout: float) -> Trial | None:
     try:
         return study.ask(timeout=timeout)
     except StudyDone as done:
-        if "max_failures" in str(done):
+        if str(done).endswith("raise max_failures"):
             raise TooManyFailuresError(str(done)) from None
         return None
 
