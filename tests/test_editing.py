@@ -82,6 +82,19 @@ def test_a_warm_start_matches_objectives_by_name_and_heeds_constraints(one_clien
     assert limited.ask().params == {"x": pytest.approx(5)}
 
 
+def test_a_large_source_keeps_what_is_best_for_the_new_study(one_client):
+    goals, space = {"size": "minimize", "accuracy": "maximize"}, {"x": leadline.Int(0, 1999)}
+    source = one_client.study(unique_name(), space, objectives=goals)
+    source.add(
+        {"params": {"x": x}, "value": x, "metrics": {"accuracy": x, "rare": int(x != 1234)}}
+        for x in range(2000)
+    )
+    fields = {"objectives": {"accuracy": "maximize"}, "warm_start": [source.name]}
+    limited = one_client.study(unique_name(), space, constraints=["rare <= 0"], **fields)
+    assert limited.ask().params == {"x": 1234}
+    assert one_client.study(unique_name(), space, **fields).ask().params["x"] > 1990
+
+
 def test_one_noisy_result_does_not_reach_the_target(one_client):
     study = one_client.study(unique_name(), X, target=0.1)
     study.ask().tell(0.05, sem=1)

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ..domain.fields import Params
 from ..domain.study import Progress
 from .tables import steps, trials
 from .trials import CHUNK, paged
@@ -48,15 +49,15 @@ def curves(db: sa.Connection, study: int, sign: float, limit: int) -> Rows:
     return db.execute(query.order_by(*steps.primary_key)).all()
 
 
-def results(db: sa.Connection, study: int, sign: float, most: int) -> Rows:
-    """Parameters, signed values and metrics: all, or else the best and some spread evenly."""
-    signed = trials.c.value * sign
-    query = sa.select(trials.c.number, trials.c.params, signed, trials.c.metrics)
-    query = query.where(trials.c.study_id == study, trials.c.state == "complete")
-    scattered = sa.cast(trials.c.number, sa.BigInteger) * 40_503 % 65_537
-    spread = db.execute(query.order_by(scattered, trials.c.number).limit(most)).all()
-    best = db.execute(query.order_by(signed, trials.c.number).limit(most // 4))
-    return list({row[0]: row for row in [*best, *spread]}.values())[:most]
+def results(db: sa.Connection, study: int) -> Rows:
+    query = sa.select(*trials.c["number", "value", "metrics"]).order_by(trials.c.number)
+    return db.execute(query.where(trials.c.study_id == study, trials.c.state == "complete")).all()
+
+
+def params(db: sa.Connection, study: int, numbers: list[int]) -> dict[int, Params]:
+    query = sa.select(trials.c.number, trials.c.params)
+    query = query.where(trials.c.study_id == study, trials.c.number.in_(numbers))
+    return dict(db.execute(query).all())
 
 
 def trials_within(db: sa.Connection, study: int, after: int, most_steps: int) -> int:
