@@ -280,6 +280,38 @@ def test_a_live_study_probes_a_new_parameter_and_can_drop_a_limited_one(one_api)
     study.run(noisy(lambda x, y, z: bowl(x, y) + (z - 6) ** 2 / 10), rounds=20, count=10)
     assert study.best()["recommended"]["params"]["z"] == pytest.approx(6, abs=0.5)
     assert study.call("PATCH", body={"space": {"x": space["x"]}})["algorithm"]["max_step"] == {}
+    assert study.call("PATCH", body={"space": space})["algorithm"]["max_step"] == {"y": 0.5}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_steps_too_small_to_show_a_slope_still_leave_the_baseline(one_api, seed):
+    algorithm = LIVE | {"max_step": {"x": 0.04}}
+    study = one_api.study(PLANE, algorithm=algorithm, baseline={"x": -0.7, "y": 0}, seed=seed)
+    trials = study.run(noisy(lambda x, y: (x - 0.2) ** 2 + y**2, 0.3), rounds=16, count=50)
+    assert np.abs(np.diff([trial["params"]["x"] for trial in trials])).max() <= 0.04
+    assert point(study)[0] == pytest.approx(0.2, abs=0.3)
+
+
+def test_a_curve_that_cannot_be_seen_leaves_the_interval_open(one_api):
+    algorithm, reached = LIVE | {"max_step": {"x": 0.004}}, 0
+    objective = noisy(bowl, 0.3)
+    for seed in range(8):
+        study = one_api.study(PLANE, algorithm=algorithm, baseline={"x": -0.7, "y": 0}, seed=seed)
+        study.run(objective, rounds=15, count=20)
+        reached += study.best()["recommended"]["param_intervals"]["x"][1] > 0.3
+    assert reached >= 7
+
+
+def test_the_value_of_a_dropped_choice_does_not_pass_for_its_neighbours(one_api):
+    def objective(b, x):
+        return (np.log2(b) - 5) ** 2 / 6 + (x - 0.3) ** 2
+
+    space = {"b": leadline.Ordinal([8, 16, 32, 64, 128, 256]), "x": UNIT}
+    study = one_api.study(space, algorithm="convex", seed=0)
+    study.run(noisy(objective, 0.1), rounds=30, count=10)
+    study.call("PATCH", body={"space": space | {"b": leadline.Ordinal([8, 128, 256])}})
+    low, high = study.best()["recommended"]["interval"]
+    assert low < objective(*point(study)) < high
 
 
 def test_each_arm_of_a_paired_study_keeps_to_the_largest_step(one_client):

@@ -124,7 +124,7 @@ class Definition(Model):
         kept = {name: value for name, value in self.assumed.items() if name in new.space.root}
         follows = {
             "space": new.space if self.space.differences(new.space) else self.space,  # for order
-            "algorithm": self.algorithm.within(new.space),
+            "algorithm": new.algorithm.within(new.space),
             "assumed": kept | changes.get("assumed", {}),
         }
         return new.model_copy(update=follows)

@@ -2,10 +2,11 @@
 
 import logging
 
+from ..domain.definition import Definition
 from ..domain.errors import Conflict
 from ..domain.study import ALLOWANCES, Study, StudyEdit
 from ..domain.trial import Trial
-from ..storage import trials
+from ..storage import studies, trials
 from .cache import definition_of
 from .context import Context, StudyRef, find
 from .ending import review
@@ -19,12 +20,15 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
     given = asked.changes()
     with context.database.read() as db:
         old = definition_of(db, found := find(db, ref))
+        past = studies.all_definitions(db, found) if "space" in given else []
+    # A parameter that comes back has its largest step again.
+    fields = given | ({"algorithm": Definition.model_validate(past[-1]).algorithm} if past else {})
     # The search for an allowed point may take a moment, so it is made before the lock.
-    definition = checked(old.edited(given), given.get("budget", found.budget))
+    definition = checked(old.edited(fields), given.get("budget", found.budget))
     with context.changing(ref) as change:
         study, old = change.study, definition_of(change.db, change.study)
         if study.edition != found.edition:
-            definition = checked(old.edited(given), given.get("budget", study.budget))
+            definition = checked(old.edited(fields), given.get("budget", study.budget))
         changes = {
             f for f in given.keys() & {*ALLOWANCES, "paused"} if given[f] != getattr(study, f)
         }

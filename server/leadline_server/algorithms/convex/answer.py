@@ -11,10 +11,11 @@ from .pairs import Pairs
 from .regression import without_outliers
 
 Z = 1.645  # a normal's 90% interval
+CLEAR_CURVE = 2.5  # standard deviations
 
 
 def answer(
-    box: Box, pairs: Pairs, bowl: Bowl, estimate: Array, baseline: Array | None
+    box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, estimate: Array, baseline: Array | None
 ) -> Recommendation:
     point = box.points(estimate[None])[0]
     rounded = box.of(point)
@@ -29,7 +30,7 @@ def answer(
         point,
         Estimate(-gain, (-gain - Z * doubt, -low))
         if bowl.paired
-        else _value(box, pairs, bowl, rounded),
+        else _value(box, pairs, since_edit, bowl, rounded),
         noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
         # The quadratic must hold that far away.
         gain=None if bowl.bent or bowl.proven_bias else gained,
@@ -38,14 +39,17 @@ def answer(
     )
 
 
-def _value(box: Box, pairs: Pairs, bowl: Bowl, point: Array) -> Estimate:
+def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) -> Estimate:
     """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
-    late = pairs.rows(slice(len(pairs.odd) // 2, None))
-    near = late.rows(late.resting) if late.resting.sum() >= 3 else late
+    late = np.arange(len(pairs.odd)) >= len(pairs.odd) // 2
+    rested = late & pairs.resting
+    rows = next(rows for rows in (rested & since_edit, rested, late) if rows.sum() >= 3)
+    near = pairs.rows(rows)
     count, middle = len(near.even), float(np.quantile(near.even, 0.5, method="lower"))
     levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
     excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
-    doubt = np.hypot(doubt, excess * bowl.bent)
+    # An edit may have changed a scale, and an ordinal's ranks are a scale only by chance.
+    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked or not since_edit[rows].all()))
     value = middle + bowl.unit * float(levels.mean()) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
@@ -64,4 +68,10 @@ def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
         return np.outer([-1, 1], np.ones(bowl.d))
     low, high = np.quantile(bowl.possible_lowest(np.random.default_rng(0)), [0.05, 0.95], axis=0)
     reach = np.array([np.minimum(low - estimate, 0), np.maximum(high - estimate, 0)])
-    return (estimate + reach * (1.5 if bowl.bent else 1)).clip(-1, 1)  # H is then only rough
+    reach *= 1.5 if bowl.bent else 1  # H is then only rough
+    # The estimate stays where noise first looks like a curve. Short of a clear one, only a rising
+    # slope rules a side out.
+    slope, covariance = bowl.slope(estimate)
+    sides = np.array([[-1], [1]])
+    rises = sides * slope > Z * np.sqrt(np.maximum(covariance.diagonal(), 0))
+    return np.where(bowl.uncurved(CLEAR_CURVE) & ~rises, sides, estimate + reach).clip(-1, 1)

@@ -80,13 +80,17 @@ class Bowl(Regression):
     def unexplored_gain(self, point: Array) -> float:
         """What might be gained by going to a bound, along parameters that have shown no curve."""
         slope, covariance = self.slope(point)
+        spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
+        down, up = (np.maximum(spread + side * slope, 0) * (1 + side * point) for side in (1, -1))
+        return float(np.maximum(down, up) @ self.uncurved(1)) / 2
+
+    def uncurved(self, deviations: float) -> Array:
+        """The parameters whose own curvature is not that far above its doubt."""
         curves, doubts = (
             self._symmetric(x[self.d :]).diagonal()
             for x in (self.theta, self.covariance.diagonal())
         )
-        spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
-        down, up = (np.maximum(spread + side * slope, 0) * (1 + side * point) for side in (1, -1))
-        return float(np.maximum(down, up) @ (curves * np.abs(curves) <= doubts)) / 2
+        return np.asarray(curves * np.abs(curves) <= deviations**2 * doubts)
 
     def rise(self, start: Array, ends: Array) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""

@@ -14,6 +14,7 @@ class Box:
         self.free = np.flatnonzero(high > low)
         self.size = len(self.free)
         self.discrete = encoding.discrete[self.free]
+        self.ranked = any(p.type == "ordinal" and p.levels > 2 for p in encoding.parameters)
         self._middle, self._half = (high + low) / 2, ((high - low) / 2)[self.free]
         self.own_units = self._half * encoding.span[self.free]  # of one unit of the box
         self.own_middle = (encoding.origin + self._middle * encoding.span)[self.free]

@@ -1,9 +1,16 @@
-"""Keeps each trial of a live system within a largest step of the one before."""
+"""Keeps each trial of a live system within a largest step of the one before.
+
+A pair of probes one step apart may show little but noise. The pairs then walk to either side of
+the estimate, and their means show what a wider pair would.
+"""
 
 import numpy as np
 
 from ..encoding import Array
 from .box import Box
+
+PROBE_SHARE = 0.4  # of a step
+LONGEST_WALK = 12  # steps
 
 
 class Limiter:
@@ -19,7 +26,16 @@ class Limiter:
         box, encoding = self._box, self._box.encoding
         point = box.unrounded(centre[None])[0]
         above = encoding.unit(encoding.numbers(point) + self._steps)
-        return 0.4 * (above - point)[box.free] * encoding.span[box.free] / box.own_units
+        return PROBE_SHARE * ((above - point) * encoding.span)[box.free] / box.own_units
+
+    def farthest(self, centre: Array) -> Array:
+        """How far from the centre a probe may lie, after a walk."""
+        return self.widest(centre) * (1 + LONGEST_WALK / PROBE_SHARE)
+
+    def pace(self, centre: Array, radius: Array) -> int:
+        """How many pairs a walk across that radius takes: 0 if one step spans it."""
+        steps = PROBE_SHARE * (radius / self.widest(centre) - 1) if self._applies else 0
+        return int(np.ceil(np.clip(np.max(steps), 0, LONGEST_WALK)))
 
     def within_reach(self, point: Array, last: Array | None) -> Array:
         if last is None or not self._applies:

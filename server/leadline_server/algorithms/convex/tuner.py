@@ -98,11 +98,13 @@ class Convex:
         if pairs.probes < plans.enough_pairs(self._box.size):
             point = self._box.points(plan.estimate[None])[0]
             return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
-        bowl = plans.fit(pairs, self._plans_behind(history, pairs), plan, self._curved)
+        behind = self._plans_behind(history, pairs)
+        bowl = plans.fit(pairs, behind, plan, self._curved)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
-        estimate = plans.moved(plan, bowl, self._limiter.widest(plan.estimate), timidity).estimate
-        return answer(self._box, pairs, bowl, estimate, self._setting.baseline)
+        moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
+        since_edit = np.isin(pairs.stage, list(behind))
+        return answer(self._box, pairs, since_edit, bowl, moved.estimate, self._setting.baseline)
 
     def path(self, history: History) -> list[tuple[int, Array]]:
         """The estimate at the start of each stage."""
@@ -120,16 +122,22 @@ class Convex:
 
     def _probes(self, plan: Plan, count: int, number: int) -> tuple[Array, Array, Array]:
         box, rng = self._box, self._setting.rng(number)
-        signs = np.array([self._signs(number // self._results_a_pair + i) for i in range(count)])
+        pairs = (number // self._results_a_pair + np.arange(count)).tolist()
+        signs = np.array([self._signs(pair) for pair in pairs])
         lottery, wander = rng.random((2, count, box.size))
         resting, halved = rng.random((2, count, 1))
+        sides = np.zeros(signs.shape)
+        if pace := self._limiter.pace(plan.estimate, plan.radius(plan.scale)):
+            sides, resting = self._walk(pairs, pace)
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
         share_halved = min(1 if self._live else 0.93, 0.15 + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
-        radius = np.minimum(plan.radius(size), self._limiter.widest(plan.estimate))
-        radius *= np.where(resting, RESTING_SIZE, 1)
-        centres = np.clip(plan.estimate, plan.low + radius, plan.high - radius)
+        shrunk, widest = np.where(resting, RESTING_SIZE, 1), self._limiter.widest(plan.estimate)
+        farthest = self._limiter.farthest(plan.estimate) if pace else widest
+        radius, reach = (shrunk * np.minimum(plan.radius(size), x) for x in (widest, farthest))
+        centres = np.clip(plan.estimate, plan.low + reach, plan.high - reach)
+        centres += sides * (reach - radius)
         aside = np.sign(wander - 0.5) * (rng.random(wander.shape) < 2 * SIDESTEP) * ~resting
         spacing = box.spacing(plan.estimate)
         centres += aside * spacing * (radius < spacing)
@@ -142,6 +150,12 @@ class Convex:
         if self._live and not self._paired and resting.any():
             plus[resting[:, 0]] = minus[resting[:, 0]] = box.points(plan.estimate[None])
         return plus, minus, resting[:, 0]
+
+    def _walk(self, pairs: list[int], pace: int) -> tuple[Array, Array]:
+        """A lap goes to one side and then the other. Its pairs share one draw for a rest."""
+        laps = [divmod(pair // pace, 2) for pair in pairs]
+        sides = np.array([(-1) ** leg * self._signs(lap) for lap, leg in laps])
+        return sides, np.array([self._setting.rng(lap, 7).random(1) for lap, _ in laps])
 
     def _signs(self, pair: int) -> Array:
         """Rows of a shuffled Hadamard matrix, so that a few pairs tell the slopes apart."""
@@ -175,8 +189,8 @@ class Convex:
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
         bowl = plans.fit(pairs, behind, plan, self._curved)
-        widest = self._limiter.widest(plan.estimate)
-        before, plan = plan.estimate, plans.moved(plan, bowl, widest)
+        farthest = self._limiter.farthest(plan.estimate)
+        before, plan = plan.estimate, plans.moved(plan, bowl, farthest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
         horizon = horizon if self._setting.budget else 3 * horizon
         scale = plans.unbiased_scale(plan, bowl, probes * min(12, horizon / len(pairs.odd)))
@@ -184,7 +198,7 @@ class Convex:
             return replace(plan, scale=scale)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
-        plan = plans.frugal(plan, before, bowl, widest, ahead, coming)
+        plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
         return plan if probes >= plans.enough_pairs(d) else replace(plan, rest=plans.REST)
 
     def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
