@@ -80,6 +80,22 @@ def test_a_warm_start_matches_objectives_by_name_and_heeds_constraints(one_clien
     assert one_client.study(unique_name(), X, **fields).ask().params == {"x": pytest.approx(9)}
     limited = one_client.study(unique_name(), X, constraints=["ms <= 55"], **fields)
     assert limited.ask().params == {"x": pytest.approx(5)}
+    beyond = one_client.study(unique_name(), X, constraints=["ms <= 5"], **fields)
+    assert beyond.ask().reason == "exploring evenly"
+
+
+@pytest.mark.parametrize("choices", [["good", "bad"], ["bad", "good"]])
+def test_a_warm_start_replaces_a_choice_that_is_gone(one_client, choices):
+    bowls = {"gone": (1, 0), "good": (8, 0.5), "bad": (5, 100)}
+    source = one_client.study(unique_name(), X | {"kind": leadline.Categorical(list(bowls))})
+    source.add(
+        {"params": {"kind": kind, "x": x}, "value": (x - lowest) ** 2 + floor}
+        for kind, (lowest, floor) in bowls.items()
+        for x in range(10)
+    )
+    space = X | {"kind": leadline.Categorical(choices)}
+    study = one_client.study(unique_name(), space, warm_start=[source.name], seed=0)
+    assert study.ask().params == {"kind": "good", "x": pytest.approx(8, abs=1)}
 
 
 def test_a_large_source_keeps_what_is_best_for_the_new_study(one_client):

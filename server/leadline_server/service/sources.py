@@ -27,9 +27,11 @@ def source_for(db: Connection, name: str, asked: Definition) -> Source:
     if (found := studies.find(db, name)) is None:
         raise NotFound(f"warm_start: there is no study {name}; list the studies")
     earlier = definition_of(db, found[0])
+    if earlier.paired:
+        raise Conflict(f"warm_start: {name} is paired, and differences cannot start a study")
     results = _sample(sorted(_judged(summaries.results(db, found[0].id), earlier, asked)))
     params = summaries.params(db, found[0].id, [result.number for result in results])
-    if len(params) < 2 or earlier.paired:  # it has none if it has just been deleted
+    if len(params) < 2:  # it has none if it has just been deleted
         raise Conflict(f"warm_start: {name} has too few results of its own; it needs two")
     if earlier.space.root.keys().isdisjoint(asked.space.root):
         names = brief(list(earlier.space.root))

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...domain.fields import Params
 from ...domain.parameters import ChoiceParameter, is_number
 from ...domain.warm import Source
 from ..encoding import Array, Encoding
@@ -19,6 +20,7 @@ from .fit import Data
 from .surrogate import Surrogate
 
 LANDMARKS = 257
+FILLINGS = 8
 KNOTS = np.array([0.4, 1, 2])  # above the study's best, at which the later units start to rise
 BELIEFS = np.array([0.8, 1.5, 2, 1.5])  # the spreads of the units' weights, before any result
 
@@ -34,9 +36,10 @@ class Earlier:
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
         fitted = self._network(points)[:, 0]
-        leader = np.lexsort((fitted, np.isin(np.arange(len(points)), source.ruled_out)))[0]
+        ruled_out = np.isin(np.arange(len(points)), source.ruled_out)
+        order = np.lexsort((fitted, ruled_out))
+        leader = order[0]
         self._leader, self._lowest = points[leader], fitted[leader]
-        self.favourite = encoding.nearest(encoding.encode([source.params[leader]]))[0]
         self._is_choice = [isinstance(each, ChoiceParameter) for each in encoding.parameters]
         self._shared = [
             (encoding.names.index(name), column, self._landmarks(name))
@@ -47,6 +50,8 @@ class Earlier:
         for ours, column, _ in self._shared:
             own[:, ours] = fit.prior.own_scale[column], fit.prior.own_local[column]
         self.prior = np.concatenate([fit.prior.shared, *own])
+        allowed = [source.params[row] for row in order if not ruled_out[row]]
+        self.favourite = self._best_here(allowed, rng) if allowed else None
 
     def __call__(self, points: Array) -> Array:
         numbers = np.where(self._is_choice, self._ours.level(points), self._ours.numbers(points))
@@ -55,6 +60,18 @@ class Earlier:
             theirs[:, column] = np.interp(numbers[:, ours], *landmarks)
         means = self._network(theirs)[:, :1]
         return BELIEFS * np.hstack([means, np.maximum(means - self._lowest - KNOTS, 0)])
+
+    def _best_here(self, ranked: list[Params], rng: np.random.Generator) -> Array:
+        """The first or, if this space lacks a choice of it, the best that can be made of any."""
+        points = self._ours.encode(ranked)
+        lost = np.isnan(points) & [
+            [name in params for name in self._ours.names] for params in ranked
+        ]
+        if not lost[0].any():
+            return self._ours.nearest(points[:1])[0]
+        filled = np.where(lost, rng.random((FILLINGS, *points.shape)), points)
+        candidates = self._ours.nearest(np.concatenate(filled))
+        return candidates[self(candidates)[:, 0].argmin()]
 
     def _landmarks(self, name: str) -> tuple[Array, Array]:
         """Some of a parameter's numbers here, in order, and its coordinates for them there."""
@@ -87,4 +104,4 @@ class WarmStart:
 
     def favourites(self) -> dict[str, Array]:
         pairs = zip(self._sources, self._earlier, strict=True)
-        return {source.name: earlier.favourite for source, earlier in pairs}
+        return {source.name: it.favourite for source, it in pairs if it.favourite is not None}
