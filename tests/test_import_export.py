@@ -48,6 +48,27 @@ def test_an_export_imports_back_whole(cli, new_database, ending):
         assert client.study("paired").best() == answer
 
 
+def test_an_import_keeps_a_baseline_that_an_edit_ruled_out(cli, new_database):
+    source, target = new_database(), new_database()
+    with leadline.local(source) as client:
+        study = client.study("edited", X | {"y": leadline.Int(0, 3)}, baseline={"x": 9, "y": 1})
+        study.optimize(lambda trial: trial.params["x"] ** 2, 12, progress=False)
+        study.update(space={"x": leadline.Float(-5, 5)})
+        before = contents(study), study.best()
+    cli("export", "edited", "-o", "edited.json", "--db", source)
+    cli("import", "edited.json", "--db", target)
+    with leadline.local(target) as client:
+        assert (contents(copy := client.study("edited")), copy.best()) == before
+
+
+def test_an_integer_beyond_any_float_does_not_lock_the_study(one_client):
+    study, huge = one_client.study(unique_name(), X), {"x": 10**400}
+    trial = {"key": "a", "state": "complete", "params": huge, "value": 1}
+    study.call("POST", "/import", {"trials": [trial], "baseline": huge})
+    study.optimize(lambda trial: trial.params["x"] ** 2, 10, progress=False)
+    assert study.best().params["x"] == pytest.approx(0, abs=2)
+
+
 TRICKY = ["1", "1,5", "true", "None", "nan", "", " a ", "=1", "'=1", '"a"', "[1]", "a\r\nb", "5%"]
 JSON = st.one_of(
     st.sampled_from([*TRICKY, None, True, 1, 1.0, 1.234, [1], {}]),

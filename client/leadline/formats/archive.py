@@ -83,9 +83,12 @@ class Archive:
                 at_fault = re.match(r"baseline|warm_start", str(error))
                 if not at_fault or not fields.pop(at_fault[0], None):
                     raise
-                self.notes.append(f"its {at_fault[0]} is left out ({error})")
+                if at_fault[0] == "warm_start":
+                    self.notes.append(f"its warm_start is left out ({error})")
                 continue
             study = Study(client.connection, name, info["id"])
+            if baseline := "baseline" not in fields and self.fields.get("baseline"):
+                study.call("POST", "/import", {"trials": [], "baseline": baseline})
             if self.paused:
                 study.update(paused=True)
             return study

@@ -75,6 +75,7 @@ class RecordedTrial(Model):
 
 class Import(Model):
     trials: list[RecordedTrial] = Field(max_length=limits.ADDED_TRIALS)
+    baseline: Attributes | None = Field(default=None, description="For a study that has none.")
 
 
 class Imported(Model):

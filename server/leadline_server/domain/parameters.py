@@ -1,6 +1,7 @@
 """The kinds of parameter, and the values that each can take."""
 
 import math
+import sys
 from fractions import Fraction
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -22,7 +23,8 @@ Integer = Annotated[
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    """JSON allows integers that no float can hold."""
+    return isinstance(value, float) or (type(value) is int and abs(value) <= sys.float_info.max)
 
 
 class Conditional(Model):

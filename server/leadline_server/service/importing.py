@@ -46,7 +46,9 @@ def take_in(context: Context, ref: StudyRef, sent: Import) -> Imported:
         change.add(definition.seed or 0, new_rows)
         trials.insert_steps(db, steps)
         trials.use_keys(db, study.id, "import", keys)
-        if keys and not study.edition:  # only in an edited study are points looked for outside
+        if sent.baseline and not definition.baseline:
+            change.redefine(definition.model_copy(update={"baseline": sent.baseline}))
+        elif keys and not study.edition:  # only in an edited study are points looked for outside
             change.redefine(definition)
         study.exhausted &= not change.changed
     review(context, ref)
