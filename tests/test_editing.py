@@ -55,6 +55,13 @@ def test_history_informs_a_space_with_other_parameters_and_choices(one_client):
     assert np.median([abs(trial.params["x"] - 7) for trial in study.ask_batch(5)]) < 2
 
 
+def test_a_result_outside_the_space_does_not_lend_its_value_to_the_edge(one_client):
+    study = one_client.study(unique_name(), {"i": leadline.Int(1, 20)}, noise_free=True)
+    study.add({"params": {"i": i}, "value": i * (i < 15)} for i in range(1, 21))
+    study.update(space={"i": leadline.Int(1, 9)})
+    assert (study.best().params, study.best().value) == ({"i": 1}, 1)
+
+
 def test_a_warm_start_crosses_scales_and_spaces_and_outlives_its_source(client):
     source = client.study(unique_name(), CUBE | {"e": leadline.Int(1, 9)}, direction="maximize")
     points = np.random.default_rng(0).random((120, 4)).tolist()

@@ -23,11 +23,13 @@ DRAWS = 1024
 
 
 def luckiest(history: History) -> Recommendation:
-    """The best result that meets the constraints, taken at face value."""
+    """The best result that meets the constraints, at face value; inside the space, if any is."""
     results = history.results
     if not results["feasible"].any():
         raise NothingFeasible
     row = history.luckiest_row
+    if not results["inside"][row] and history.eligible.any():
+        row = int(np.where(history.eligible, results["value"], np.inf).argmin())
     value, point, inside = (
         float(results["value"][row]),
         results["point"][row],
@@ -49,7 +51,10 @@ def answer(
         luckiest(history),
     )
     point, values, spread = lucky.point, np.zeros(DRAWS), 0.0
-    exact = identities(point[None])[0] in results["identity"] and (noise.absent or fit.gaps.flat)
+    # After an edit, an untried point beside a better result outside may beat all those inside.
+    beside = history.encoding.nearest(results["point"][[history.luckiest_row]])
+    exact = identities(beside)[0] in results["identity"] and (noise.absent or fit.gaps.flat)
+    exact &= bool(history.eligible.any())
     exact &= not any(limit.history.noise.seen for limit in fits.limits)
     if exact:
         values += fit.gaps.of(np.array(lucky.estimate.value))
@@ -167,7 +172,8 @@ def _reference_draws(
     [fit], results, rows = fits.objectives, history.results, baseline_rows[:1]
     if len(rows) and history.noise.absent:
         return np.repeat(fit.gaps.of(results["value"][rows]), DRAWS)
-    points = results["point"][rows] if len(rows) else history.encoding.sample(rng, 256)
+    count = 4096 if fits.limits else 256  # few may meet the constraints
+    points = results["point"][rows] if len(rows) else history.encoding.sample(rng, count)
     if (allowed := fits.likely(points)).any():
         points = points[allowed]
     heads = np.median(fit.network(points)[:, 1:], axis=0)
