@@ -37,6 +37,19 @@ def test_a_region_too_small_to_hit_by_chance(one_api):
     assert all(sum(t["params"].values()) <= 1 + 1e-11 for t in trials)
 
 
+@pytest.mark.parametrize("objectives", [None, {"a": "minimize", "m": "maximize"}])
+def test_a_batch_spreads_out_while_no_trial_has_met_the_constraint(one_client, objectives):
+    space = dict.fromkeys("abc", leadline.Float(0, 1))
+    study = one_client.study(
+        unique_name(), space, constraints=["m <= 0.05"], objectives=objectives, seed=0
+    )
+    for trial in study.ask_batch(8):
+        distance = np.linalg.norm(np.subtract([*trial.params.values()], [0.2, 0.8, 0.3]))
+        trial.tell(trial.params["a"], metrics={"m": distance})
+    batch = {tuple(np.round([*trial.params.values()], 1)) for trial in study.ask_batch(8)}
+    assert len(batch) >= 7
+
+
 @given(st.integers(-3, 3), st.integers(-3, 3), st.integers(0, 9), st.sampled_from(["<=", "<"]))
 def test_a_grid_is_exactly_the_points_that_are_allowed(one_api, p, q, most, sign):
     space = {"a": leadline.Int(-2, 2), "b": leadline.Ordinal([3, -1, 0.5])}

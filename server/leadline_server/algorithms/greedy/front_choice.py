@@ -44,6 +44,8 @@ class FrontChooser:
         if self._unheeded:
             pending = np.array(self._unheeded)
             self._believe(pending)
+            if not len(self._reached):
+                self._fits, self._pool = self._fits.believing(pending, rng), None
             met = self._fits.likely(pending)
             self._reached = np.concatenate([self._reached, fitted(self._networks, pending)[met, 0]])
         reason = "the highest expected gain for the front"

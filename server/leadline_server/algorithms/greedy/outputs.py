@@ -1,7 +1,7 @@
 """The networks of a study: one for each objective, and one for each constraint on a metric."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,10 @@ class Limit(NamedTuple):
         edge = self.fit.warp(self.fit.gaps.of(np.array([self.most])))
         return log_ndtr((edge - outputs[:, 0]) / (outputs[:, 1:].std(axis=1) + 1e-6))
 
+    def believing(self, points: Array, rng: np.random.Generator) -> "Limit":
+        network, noise = self.fit.network, self.fit.noise_at(0, self.history.results["sem"])
+        return self._replace(fit=replace(self.fit, network=network.believing(points, noise, rng)))
+
 
 @dataclass
 class Fits:
@@ -39,6 +43,10 @@ class Fits:
     def log_chance(self, points: Array) -> Array:
         """Of meeting every constraint."""
         return sum((limit.log_chance(points) for limit in self.limits), np.zeros(len(points)))
+
+    def believing(self, points: Array, rng: np.random.Generator) -> "Fits":
+        """As if these points' constrained metrics had come out as predicted."""
+        return replace(self, limits=[limit.believing(points, rng) for limit in self.limits])
 
     def likely(self, points: Array) -> Array:
         return self.log_chance(points) > np.log(LIKELY)
