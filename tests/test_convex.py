@@ -310,8 +310,35 @@ def test_the_value_of_a_dropped_choice_does_not_pass_for_its_neighbours(one_api)
     study = one_api.study(space, algorithm="convex", seed=0)
     study.run(noisy(objective, 0.1), rounds=30, count=10)
     study.call("PATCH", body={"space": space | {"b": leadline.Ordinal([8, 128, 256])}})
+    assert study.best()["recommended"]["interval"] is None
+    study.run(noisy(objective, 0.1), rounds=4, count=10)
     low, high = study.best()["recommended"]["interval"]
     assert low < objective(*point(study)) < high
+
+
+def test_a_parameter_that_moved_with_a_failing_one_is_not_fenced_off(one_api):
+    space = {"t": leadline.Float(0, 1000), "p": leadline.Int(1, 64)}
+    algorithm = LIVE | {"max_step": {"t": 20, "p": 2}}
+    study = one_api.study(space, algorithm=algorithm, baseline={"t": 600, "p": 30}, seed=2)
+    objective = noisy(lambda t, p: (t / 200 - 1) ** 2 + (p / 16 - 1) ** 2, 0.2)
+    study.run(lambda t, p: None if t > 610 else objective(t=t, p=p), rounds=20, count=20)
+    assert point(study) == [pytest.approx(200, abs=50), pytest.approx(16, abs=4)]
+
+
+@pytest.mark.parametrize(("power", "width"), [(1, 5), (0.5, 5), (0.5, 100)])
+def test_a_live_study_claims_a_gain_only_where_its_quadratic_holds(one_api, power, width):
+    def objective(x, y):
+        return (1 + x**2 + y**2) ** power
+
+    space = dict.fromkeys("xy", leadline.Float(-width, width))
+    study = one_api.study(space, algorithm=LIVE, baseline={"x": 2, "y": 2}, seed=1)
+    study.run(noisy(objective), rounds=25, count=20)
+    gain = study.best()["gain"]
+    assert objective(*point(study)) < 1.03
+    if power == 1:
+        assert gain["interval"][0] < 8 < gain["interval"][1]
+    else:
+        assert gain is None
 
 
 def test_each_arm_of_a_paired_study_keeps_to_the_largest_step(one_client):
@@ -322,6 +349,7 @@ def test_each_arm_of_a_paired_study_keeps_to_the_largest_step(one_client):
     study.optimize(lambda trial: bowl(**trial.params) - bowl(**trial.versus), 60, progress=False)
     arms = np.array([[trial["params"]["x"], trial["versus"]["x"]] for trial in study.trials()])
     assert np.abs(np.diff(arms, axis=0)).max() <= 0.1 < np.ptp(arms[:, 0])
+    assert np.mean(arms[:, 0] == arms[:, 1]) < 0.2
 
 
 def test_a_live_study_with_no_noise_still_gives_intervals(one_api):

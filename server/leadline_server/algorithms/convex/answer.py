@@ -1,5 +1,7 @@
 """The estimate of a `convex` study, with intervals for its value and for each parameter."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -11,45 +13,78 @@ from .pairs import Pairs
 from .regression import without_outliers
 
 Z = 1.645  # a normal's 90% interval
-CLEAR_CURVE = 2.5  # standard deviations
+FARTHEST_TRUSTED = 1.5  # times as far as the probes went
+CLEAR = 2.5  # standard deviations
+FEWEST = 3  # pairs, for a value
+
+
+class Baseline(NamedTuple):
+    point: Array
+    value: float  # its first result, or NaN
 
 
 def answer(
-    box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, estimate: Array, baseline: Array | None
+    box: Box,
+    pairs: Pairs,
+    since_edit: Array,
+    bowl: Bowl,
+    estimate: Array,
+    baseline: Baseline | None,
 ) -> Recommendation:
     point = box.points(estimate[None])[0]
     rounded = box.of(point)
-    if baseline is not None:
-        reference = box.of(baseline)[None]
+    if baseline:
+        reference = box.of(baseline.point)[None]
     else:  # these have the mean and covariance of the whole box
         reference = np.sqrt(box.size / 3) * np.concatenate([np.eye(box.size), -np.eye(box.size)])
     gain, doubt = bowl.rise(rounded, reference)
     low = min(gain - Z * doubt, 0) if bowl.flat else gain - Z * doubt
-    gained = Estimate(gain, (low, gain + Z * doubt))
+    if bowl.paired:
+        value = Estimate(-gain, (-gain - Z * doubt, -low))
+    else:
+        value = _value(box, pairs, since_edit, bowl, rounded)
+    noise = bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2))
+    # The quadratic must hold that far away: probes or the baseline's own result have to show it.
+    distances = np.sqrt(np.mean((reference - bowl.origin) ** 2, axis=0))
+    shown = np.all(distances <= FARTHEST_TRUSTED * bowl.extent)
+    if baseline and not bowl.paired:
+        shown |= abs(baseline.value - value.value - gain) <= Z * doubt + CLEAR * noise
+    holds = shown and bowl.judgeable and not (bowl.bent or bowl.proven_bias)
     return Recommendation(
         point,
-        Estimate(-gain, (-gain - Z * doubt, -low))
-        if bowl.paired
-        else _value(box, pairs, since_edit, bowl, rounded),
-        noise=bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2)),
-        # The quadratic must hold that far away.
-        gain=None if bowl.bent or bowl.proven_bias else gained,
+        value,
+        noise=noise,
+        gain=Estimate(gain, (low, gain + Z * doubt)) if holds else None,
         over_baseline=baseline is not None,
         bounds=box.points(_parameter_bounds(bowl, estimate)),
     )
 
 
+def _nearby(box: Box, pairs: Pairs, since_edit: Array, point: Array, bent: bool) -> Array:
+    """The rows that say most of the value at a point."""
+    late = np.arange(len(pairs.odd)) >= len(pairs.odd) // 2
+    if box.ranked and (late & since_edit).sum() >= FEWEST:  # an edit may have changed the ranks
+        late &= since_edit
+    rested = late & pairs.resting
+    for chosen in (rested & since_edit, rested):
+        if chosen.sum() >= FEWEST:
+            return np.flatnonzero(chosen)
+    rows = np.flatnonzero(late)
+    if not (bent or box.ranked):
+        return rows
+    distances = np.sum((pairs.plus[rows] - point) ** 2 + (pairs.minus[rows] - point) ** 2, axis=1)
+    return rows[np.argsort(distances)[: max(FEWEST, len(rows) // 8)]]
+
+
 def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) -> Estimate:
     """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
-    late = np.arange(len(pairs.odd)) >= len(pairs.odd) // 2
-    rested = late & pairs.resting
-    rows = next(rows for rows in (rested & since_edit, rested, late) if rows.sum() >= 3)
-    near = pairs.rows(rows)
+    rows = _nearby(box, pairs, since_edit, point, bowl.bent)
+    near, stale = pairs.rows(rows), not since_edit[rows].all()
     count, middle = len(near.even), float(np.quantile(near.even, 0.5, method="lower"))
     levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
     excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
     # An edit may have changed a scale, and an ordinal's ranks are a scale only by chance.
-    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked or not since_edit[rows].all()))
+    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked or stale))
     value = middle + bowl.unit * float(levels.mean()) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
@@ -59,7 +94,8 @@ def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) 
         np.std(levels[some] - features[:, : bowl.terms] @ bowl.theta, ddof=1)
     )
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
-    return Estimate(value + error, (value + error - half, value + error + half))
+    interval = None if stale and box.ranked else (value + error - half, value + error + half)
+    return Estimate(value + error, interval)
 
 
 def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
@@ -74,4 +110,4 @@ def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
     slope, covariance = bowl.slope(estimate)
     sides = np.array([[-1], [1]])
     rises = sides * slope > Z * np.sqrt(np.maximum(covariance.diagonal(), 0))
-    return np.where(bowl.uncurved(CLEAR_CURVE) & ~rises, sides, estimate + reach).clip(-1, 1)
+    return np.where(bowl.uncurved(CLEAR) & ~rises, sides, estimate + reach).clip(-1, 1)

@@ -14,9 +14,11 @@ LONGEST_WALK = 12  # steps
 
 
 class Limiter:
-    def __init__(self, box: Box, max_step: dict[str, float]) -> None:
+    def __init__(self, box: Box, max_step: dict[str, float], paired: bool) -> None:
         self._box, encoding = box, box.encoding
         self._applies = bool(max_step)
+        # A paired study sees no means, and on a walk its arms would coincide.
+        self._longest_walk = LONGEST_WALK if max_step and not paired else 0
         steps = np.array([max_step.get(name, np.inf) for name in encoding.names])
         whole = np.floor(steps / encoding.step + 1e-9) * encoding.step
         self._steps = np.where(encoding.discrete, whole, steps * (1 - 1e-9))
@@ -30,12 +32,14 @@ class Limiter:
 
     def farthest(self, centre: Array) -> Array:
         """How far from the centre a probe may lie, after a walk."""
-        return self.widest(centre) * (1 + LONGEST_WALK / PROBE_SHARE)
+        return self.widest(centre) * (1 + self._longest_walk / PROBE_SHARE)
 
     def pace(self, centre: Array, radius: Array) -> int:
         """How many pairs a walk across that radius takes: 0 if one step spans it."""
-        steps = PROBE_SHARE * (radius / self.widest(centre) - 1) if self._applies else 0
-        return int(np.ceil(np.clip(np.max(steps), 0, LONGEST_WALK)))
+        if not self._longest_walk:
+            return 0
+        steps = PROBE_SHARE * (np.max(radius / self.widest(centre)) - 1)
+        return int(np.ceil(np.clip(steps, 0, self._longest_walk)))
 
     def within_reach(self, point: Array, last: Array | None) -> Array:
         if last is None or not self._applies:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..encoding import Array
-from ..history import History, Memo
+from ..history import Memo
 from .bowl import Bowl
-from .box import Box
 from .pairs import Pairs
 from .regression import MOST_COUPLED
 
@@ -157,27 +156,3 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     worthwhile = 1.15 * math.sqrt(ahead * crudeness / cost) - crudeness / error
     share = max(worthwhile / coming, 0.2 * max(error, bowl.unexplored_gain(plan.estimate)) / cost)
     return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.995)))
-
-
-def avoiding_failures(plan: Plan, history: History, box: Box) -> Plan:
-    """Draws in each bound beyond which trials have clearly failed more."""
-    late = history.ended["number"] >= plan.bounded_at
-    lost = np.isnan(history.ended["value"][late])
-    if lost.sum() < 3 or lost.all():
-        return plan
-    points = box.of(history.ended["point"][late])
-    failed, fine = points[lost].mean(axis=0), points[~lost].mean(axis=0)
-    doubt = points.std(axis=0) * math.sqrt(1 / lost.sum() + 1 / (~lost).sum())
-    clear = np.abs(failed - fine) > (2.5 + math.sqrt(math.log(box.size))) * doubt
-    if not clear.any():
-        return plan
-    edge = 0.75 * failed + 0.25 * fine
-    low = np.where(clear & (failed < fine), np.maximum(edge, plan.low), plan.low)
-    high = np.where(clear & (failed > fine), np.minimum(edge, plan.high), plan.high)
-    return replace(
-        plan,
-        low=low,
-        high=high,
-        estimate=plan.estimate.clip(low, high),
-        bounded_at=history.next_number,
-    )

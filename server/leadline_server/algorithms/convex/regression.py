@@ -48,9 +48,10 @@ class Regression:
         if not self.paired:  # at the very optimum, with no noise, every difference is nothing
             means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
+        self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         # With too few pairs to know the noise, anything would pass for misfit.
-        judgeable = probes >= self.terms + d + 26
+        self.judgeable = judgeable = probes >= self.terms + d + 26
         theta, covariance = self._least_squares(pairs, judgeable)
         self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
         self.bias = self.proven_bias = suspected_bias / self.unit

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
-from ..encoding import Array, Encoding
+from ..encoding import Array, Encoding, identities
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
-from .answer import answer
+from .answer import Baseline, answer
 from .box import Box
+from .failures import avoiding_failures
 from .limiter import Limiter
 from .pairs import PairLog, Pairs
 from .plan import Plan
@@ -35,7 +36,7 @@ class Convex:
         self._setting, self._box = setting, Box(encoding)
         self._live, self._paired = options.goal == "regret", options.paired
         self._results_a_pair = 1 if self._paired else 2
-        self._limiter = Limiter(self._box, options.max_step)
+        self._limiter = Limiter(self._box, options.max_step, options.paired)
         self._hadamard = hadamard(1 << (self._box.size - 1).bit_length(), np.int8)
         self._curved = encoding.levels[self._box.free] > 2
         self._log = PairLog(self._box)
@@ -104,7 +105,13 @@ class Convex:
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
         since_edit = np.isin(pairs.stage, list(behind))
-        return answer(self._box, pairs, since_edit, bowl, moved.estimate, self._setting.baseline)
+        return answer(self._box, pairs, since_edit, bowl, moved.estimate, self._baseline(history))
+
+    def _baseline(self, history: History) -> Baseline | None:
+        if (point := self._setting.baseline) is None:
+            return None
+        values = history.results["value"][history.results["identity"] == identities(point[None])[0]]
+        return Baseline(point, float(values[0]) if len(values) else np.nan)
 
     def path(self, history: History) -> list[tuple[int, Array]]:
         """The estimate at the start of each stage."""
@@ -185,7 +192,7 @@ class Convex:
         behind = self._plans_behind(history, pairs)
         coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, list(behind)).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
-        plan = plans.avoiding_failures(plan, history, self._box)
+        plan = avoiding_failures(plan, history, self._box)
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
         bowl = plans.fit(pairs, behind, plan, self._curved)
@@ -199,7 +206,7 @@ class Convex:
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
-        return plan if probes >= plans.enough_pairs(d) else replace(plan, rest=plans.REST)
+        return plan if bowl.judgeable else replace(plan, rest=plans.REST)
 
     def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
         """By stage, since the space was last edited."""
