@@ -50,6 +50,36 @@ def test_a_batch_spreads_out_while_no_trial_has_met_the_constraint(one_client, o
     assert len(batch) >= 7
 
 
+def beyond_an_edge(client, constraint, metrics):
+    """The settings tried, where the optimum lies past x = 0.65."""
+    space = dict.fromkeys("xy", leadline.Float(0, 1))
+    study = client.study(unique_name(), space, constraints=[constraint], seed=1, budget=32)
+    for trial in study:
+        x, y = trial.params.values()
+        trial.tell((x - 0.8) ** 2 + (y - 0.7) ** 2, metrics=metrics(x <= 0.65))
+    return study.trials()
+
+
+def test_the_search_keeps_away_from_where_a_metric_is_not_finite(one_client):
+    trials = beyond_an_edge(one_client, "ms <= 5", lambda ok: {"ms": 1 if ok else np.inf})
+    assert sum(trial["params"]["x"] <= 0.65 for trial in trials[8:]) >= 14
+
+
+def test_a_flag_steers_alike_however_its_constraint_is_written(one_client):
+    strict, plain = (
+        [t["params"] for t in beyond_an_edge(one_client, text, lambda ok: {"ok": int(ok)})]
+        for text in ("ok > 0", "ok >= 1")
+    )
+    assert strict == plain
+
+
+def test_a_flag_is_checked_for_luck_after_the_objective_has_proved_exact(one_client):
+    study = one_client.study(unique_name(), X, constraints=["ok >= 1"], seed=0)
+    past = [*np.linspace(-9, 9, 44).tolist(), -9.0, -9.0]
+    study.add({"params": {"x": x}, "value": x, "metrics": {"ok": int(x > 0)}} for x in past)
+    assert study.ask().reason.endswith("checking for noise")
+
+
 @given(st.integers(-3, 3), st.integers(-3, 3), st.integers(0, 9), st.sampled_from(["<=", "<"]))
 def test_a_grid_is_exactly_the_points_that_are_allowed(one_api, p, q, most, sign):
     space = {"a": leadline.Int(-2, 2), "b": leadline.Ordinal([3, -1, 0.5])}

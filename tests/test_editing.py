@@ -60,6 +60,24 @@ def test_a_result_outside_the_space_does_not_lend_its_value_to_the_edge(one_clie
     study.add({"params": {"i": i}, "value": i * (i < 15)} for i in range(1, 21))
     study.update(space={"i": leadline.Int(1, 9)})
     assert (study.best().params, study.best().value) == ({"i": 1}, 1)
+    study.update(space={"i": leadline.Int(30, 40)})
+    assert study.call("GET", "/best")["recommended"]["interval"] is None
+
+
+def test_the_front_after_an_edit_holds_each_trials_own_value_and_no_dominated_point(one_client):
+    space = {"x": leadline.Float(0, 1), "c": leadline.Categorical(["a", "b"])}
+    goals = dict.fromkeys("fg", "minimize")
+    study = one_client.study(unique_name(), space, objectives=goals, noise_free=True, seed=0)
+    study.add(
+        {"params": {"x": x, "c": c}, "value": x + 10 * (c == "b"), "metrics": {"g": 1 - x}}
+        for c in "ab"
+        for x in (0.05, 0.15, 0.45, 0.55, 0.85, 0.95)
+    )
+    study.update(space=space | {"x": leadline.Float(0, 1, step=0.5)})
+    assert {point.params["c"] for point in study.best().front} == {"a"}
+    study.update(space={"x": space["x"]})
+    values = [trial["value"] for trial in study.trials()]
+    assert all(point.metrics["f"].value == values[point.trial] for point in study.best().front)
 
 
 def test_a_warm_start_crosses_scales_and_spaces_and_outlives_its_source(client):
@@ -116,6 +134,25 @@ def test_a_large_source_keeps_what_is_best_for_the_new_study(one_client):
     limited = one_client.study(unique_name(), space, constraints=["rare <= 0"], **fields)
     assert limited.ask().params == {"x": 1234}
     assert one_client.study(unique_name(), space, **fields).ask().params["x"] > 1990
+
+
+@pytest.mark.parametrize(("again", "status"), [(-3, "done"), (1, "active")])
+def test_a_doubtful_result_is_repeated_before_it_reaches_the_target(one_client, again, status):
+    study, rng = one_client.study(unique_name(), X, target=-2.9, seed=0), np.random.default_rng(0)
+    past = [{"params": {"x": x}, "value": rng.normal()} for x in np.linspace(-9, 9, 40).tolist()]
+    study.add([*past, {"params": {"x": 0.01}, "value": -3}])
+    trial = study.ask()
+    assert trial.params == {"x": 0.01}
+    trial.tell(again)
+    assert study.info()["status"] == status
+
+
+def test_min_gain_does_not_hope_for_what_lies_where_trials_fail(one_client):
+    study = one_client.study(unique_name(), {"x": leadline.Float(0, 1)}, min_gain=0.05, seed=0)
+    for _, trial in zip(range(60), study, strict=False):
+        trial.tell(-x) if (x := trial.params["x"]) < 0.6 else trial.fail("too large")
+    assert "further gain" in study.info()["status_reason"]
+    assert study.best().value < -0.55
 
 
 def test_one_noisy_result_does_not_reach_the_target(one_client):

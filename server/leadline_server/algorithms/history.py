@@ -136,6 +136,15 @@ class History:
         return int(np.where(self.results["feasible"], self.results["value"], np.inf).argmin())
 
     @property
+    def unconfirmed(self) -> int | None:
+        """The row of the best eligible result, if it stands alone and noise is an open question."""
+        if self.noise.seen or self.noise.absent or not self.eligible.any():
+            return None
+        keys = self.results["identity"]
+        row = int(np.where(self.eligible, self.results["value"], np.inf).argmin())
+        return row if (keys == keys[row]).sum() == 1 else None
+
+    @property
     def none_lost(self) -> bool:
         return len(self.ended) == len(self.results) + self.stopped
 

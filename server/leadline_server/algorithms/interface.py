@@ -31,6 +31,7 @@ class Setting:
     baseline: Array | None = None
     device: str = "cpu"
     hints: Hints | None = None
+    target: float | None = None  # signed, as values are
 
     def rng(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *purpose])

@@ -130,7 +130,7 @@ def _unmeasured(history: History) -> list[str]:
 def _front_summary(size: int) -> str:
     if size == 1:
         return "One trial is expected to be the best in every objective."
-    return f"{size} trials are on the front. The recommended one is the most balanced."
+    return f"{size} points are on the front. The recommended one is the most balanced."
 
 
 def _param_intervals(advice: Recommendation, encoding: Encoding) -> dict[str, Any] | None:

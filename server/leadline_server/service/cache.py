@@ -51,6 +51,7 @@ class StudyCache:
             self.encoding.encode([baseline])[0] if baseline else None,
             device,
             WarmStart(sources, self.encoding, self.seed) if sources else None,
+            None if definition.target is None else definition.sign * definition.target,
         )
         past = studies.all_definitions(db, study) if study.edition else []
         lengths = {each.get("max_steps") or 0 for each in past}

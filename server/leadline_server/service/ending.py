@@ -41,7 +41,9 @@ def _why(context: Context, study: Progress, cache: StudyCache, history: History)
         if noisy and (len(values) < FEWEST_RESULTS or len(values) % (1 + len(values) // 100)):
             return None
         found = answer_for(context, study, cache, history).recommended
-        if found and (not noisy or sign * found.value <= sign * target):
+        # Before any noise has shown, `greedy` repeats a result that its network doubts.
+        doubted = cache.definition.algorithm.name == "greedy" and history.unconfirmed is not None
+        if found and (not (noisy or doubted) or sign * found.value <= sign * target):
             return f"the target of {target:g} is reached"
     try:
         if min_gain is not None and gain_is_unlikely(history, cache.setting, min_gain):

@@ -75,6 +75,8 @@ def answer(
         values, gains = _allowing_for_no_signal(fit, history, values, gains, rng)
     if noise.coarse:  # no mean can beat a win
         values = np.maximum(values, 0)
+    if not results["inside"].any():  # nothing has checked the network there
+        return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     return Recommendation(
         point,
         Estimate.of(np.full(3, lucky.estimate.value))
@@ -103,7 +105,11 @@ def expected(fit: Fit, history: History, points: Array) -> Array:
     values = fit.gaps.value(fit.warp.inverse(fit.network(points)[:, :1] + spread))
     if not history.noise.seen:
         results = history.results
-        measured = dict(zip(results["identity"].tolist(), results["value"], strict=True))
+        # After a parameter is dropped, several trials may share a point. The first is named.
+        rows = np.argsort(-results["number"])
+        measured = dict(
+            zip(results["identity"][rows].tolist(), results["value"][rows], strict=True)
+        )
         for row, key in enumerate(identities(points)):
             if key in measured:
                 values[row] = measured[key] + (not history.noise.absent) * (

@@ -56,8 +56,8 @@ class Chooser:
         if self._unheeded:
             pending = np.array(self._unheeded)
             self._believe(pending)
-            if not self._any_met:
-                self._fits, self._pool = self._fits.believing(pending, self._rng), None
+            self._fits = self._fits.believing(pending, self._rng)
+            self._pool = self._pool if self._any_met else None
             rivals = np.concatenate([self._leader, self._likely(pending)])
             self._leader = rivals[[self._network(rivals)[:, 0].argmin()]]
         noisy, detour = self._history.noise.seen, stalled and self._rng.random() < 0.5

@@ -25,6 +25,11 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
     both = list(zip(fits.objectives, history.objectives, strict=True))
     estimates = np.stack([expected(fit, each, points) for fit, each in both], axis=-1)
     on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
+    for index in on_it[~history.results["inside"][rows[on_it]]]:
+        # A point that was moved inside the space stays only for a lead that is beyond doubt.
+        others = on_it[on_it != index]
+        if (estimates[others, 0] <= estimates[index, 2]).all(axis=1).any():
+            on_it = others
     chances = _chances(fits, points, estimates)
     means = fitted([fit.network for fit in fits.objectives], points[on_it])[:, 0]
     shortfalls = (means - means.min(axis=0)) / (np.ptp(means, axis=0) + 1e-12)

@@ -30,8 +30,12 @@ class Limit(NamedTuple):
         return log_ndtr((edge - outputs[:, 0]) / (outputs[:, 1:].std(axis=1) + 1e-6))
 
     def believing(self, points: Array, rng: np.random.Generator) -> "Limit":
-        network, noise = self.fit.network, self.fit.noise_at(0, self.history.results["sem"])
-        return self._replace(fit=replace(self.fit, network=network.believing(points, noise, rng)))
+        network, units = self.fit.network, self.fit.network.hidden(points)
+        targets = np.maximum(network.outputs(units)[:, 0], self.fit.warp.targets.min())
+        noise = np.full(len(points), self.fit.noise_at(0, self.history.results["sem"]))
+        return self._replace(
+            fit=replace(self.fit, network=network.trained(units, targets, noise, rng))
+        )
 
 
 @dataclass
@@ -45,7 +49,7 @@ class Fits:
         return sum((limit.log_chance(points) for limit in self.limits), np.zeros(len(points)))
 
     def believing(self, points: Array, rng: np.random.Generator) -> "Fits":
-        """As if these points' constrained metrics had come out as predicted."""
+        """As if these points' constrained metrics had come out as predicted, but set no record."""
         return replace(self, limits=[limit.believing(points, rng) for limit in self.limits])
 
     def likely(self, points: Array) -> Array:
@@ -59,6 +63,14 @@ class Fits:
             if limit.history.noise.seen or not history.results["inside"][rows].all():
                 met &= limit.log_chance(points) >= np.log(chance)
         return met
+
+
+def _tightened(metric: History, most: float) -> float:
+    """For a flag, `ok > 0` means `ok >= 1`; a network would find the first met nearly anywhere."""
+    if not metric.noise.coarse or metric.noise.seen:
+        return most
+    met = (values := metric.results["value"]) <= most
+    return float(values[met].max()) if 0 < met.sum() < len(met) else most
 
 
 class Outputs:
@@ -76,6 +88,9 @@ class Outputs:
         }
         return Fits(
             [fits[each.label] for each in history.objectives],
-            [Limit(metric, fits[metric.label], most) for metric, most in limits],
+            [
+                Limit(metric, fits[metric.label], _tightened(metric, most))
+                for metric, most in limits
+            ],
             {label: fit.memo for label, fit in fits.items() if fit.memo},
         )

@@ -7,7 +7,9 @@ from ..history import History
 from ..interface import Setting
 from .contenders import contenders
 from .outputs import LIKELY, Outputs
+from .risk import Risk
 from .search import evolve, mutants
+from .surrogate import Surrogate
 
 DOUBT = 1.645  # standard deviations: no point may have a 5% chance of the gain
 
@@ -28,10 +30,11 @@ def gain_is_unlikely(history: History, setting: Setting, gain: float) -> bool:
     if not (met & early).any():
         return False
     leader, earlier = fit.network(np.array([points[met][0], points[met & early][0]]))
+    risk = Risk(Surrogate(encoding, setting, warped=False), history, rng)
 
     def hope(candidates: Array) -> Array:
         gains = leader - fit.network(candidates)
-        possible = fits.log_chance(candidates) > np.log(0.05)
+        possible = (fits.log_chance(candidates) > np.log(0.05)) & ~risk.hopeless(candidates)
         return (gains[:, 0] + DOUBT * gains[:, 1:].std(axis=1)) * possible
 
     start = [mutants(encoding, points[met][:5], 128, rng), encoding.sample(rng, 256)]

@@ -1,4 +1,4 @@
-"""Where trials end without a value, learned by a second network of the same kind."""
+"""Where trials end without a usable result, learned by a second network of the same kind."""
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,13 +16,25 @@ BOLDEST = 0.45  # the chance of loss that is allowed while none of those was los
 WARINESS = 0.09  # each such share of them that was lost divides it by e
 
 
+def _unmeasured(history: History) -> Array:
+    """Which rows of `ended` lack a constrained metric, since the jobs began to report it."""
+    numbers = history.ended["number"]
+    lacking = np.zeros(len(numbers), bool)
+    for metric, _ in history.limits:
+        reported = np.isin(numbers, metric.results["number"])
+        lacking |= np.logical_or.accumulate(reported) & ~reported
+    return lacking & ~np.isnan(history.ended["value"])
+
+
 class Risk:
     def __init__(self, surrogate: Surrogate, history: History, rng: np.random.Generator) -> None:
         self.memo: Memo | None = None
         self._fit = None
-        if history.none_lost:
+        if history.none_lost and not history.limits:
             return
-        lost = history.lost.astype(float)
+        if not (useless := history.lost | _unmeasured(history)).any():
+            return
+        lost = useless.astype(float)
         data = Data(
             history.ended["point"], lost, np.full(len(lost), BLUR), np.ones(len(lost), bool)
         )
@@ -31,7 +43,8 @@ class Risk:
         self._halfway = float(fit.warp(fit.gaps.of(np.array([0.5])))[0])
         self._noise = fit.noise_at(self._halfway, data.sems)
         # Failures that strike anywhere cannot be avoided, so the allowance sits above them.
-        anywhere = np.quantile(self.chance(history.results["point"][-64:]), 0.25)
+        worked = history.ended["point"][~useless & ~history.ended["stopped"]]
+        anywhere = np.quantile(self.chance(worked[-64:] if len(worked) else data.points), 0.25)
         anywhere *= min(1, self._noise / MOSTLY_CHANCE) ** 2
         self._allowance = 1.5 * anywhere + BOLDEST * np.exp(-lost[-RECENT:].mean() / WARINESS)
 
@@ -41,6 +54,9 @@ class Risk:
         outputs = self._fit.network(points)
         spread = np.sqrt(outputs[:, 1:].var(axis=1) + self._noise)
         return np.asarray(ndtr((outputs[:, 0] - self._halfway) / spread))
+
+    def hopeless(self, points: Array) -> Array:
+        return self.chance(points) > (max(0.5, self._allowance) if self._fit else 1)
 
     def penalty(self, points: Array) -> Array | float:
         """To subtract from a score on the log scale."""

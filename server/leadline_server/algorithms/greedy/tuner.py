@@ -82,19 +82,29 @@ class Greedy:
         risk = Risk(self._failures, history, rng)
         chooser = (FrontChooser if history.others else Chooser)(history, fits, risk, taken, rng)
         stuck = stalled(history, self._setting.budget)
-        checks = self._noise_check(history, chooser.repeatable)
+        checks = self._target_check(history) or self._noise_check(history, chooser.repeatable)
         chosen = list(islice(chain(checks, iter(lambda: chooser.next(stuck), None)), count))
         memo = fits.memo | ({"risk": risk.memo} if risk.memo else {})
         if chosen and memo and memo != history.memo:
             chosen[0] = replace(chosen[0], memo=memo)
         return chosen
 
+    def _target_check(self, history: History) -> list[Suggestion]:
+        target, results = self._setting.target, history.results
+        if target is None or (row := history.unconfirmed) is None:
+            return []
+        due = results["value"][row] <= target and history.tries[results["identity"][row]] == 1
+        return [replicate(history, row, "checking that it reaches the target")] if due else []
+
     def _noise_check(self, history: History, leaders: list[int]) -> Iterator[Suggestion]:
         """Only a repeat can tell noise from a rough objective."""
-        noise, results = history.noise, history.results
+        # A flag that passed by luck looks just like one that always does.
+        flags = [metric.noise for metric, _ in history.limits if metric.noise.coarse]
+        decided = all(noise.seen or noise.absent for noise in (history.noise, *flags))
+        results = history.results
         due = np.clip((self._setting.budget or 100) // 3, *NOISE_CHECK)
         repeats = history.next_number - len(history.tries)
-        if noise.seen or noise.absent or len(results) < due + BETWEEN_CHECKS * repeats:
+        if decided or len(results) < due + BETWEEN_CHECKS * repeats:
             return
         pending = np.reshape([*history.pending.values()], (-1, self._encoding.size))
         if all(history.tries[key] == 1 for key in identities(pending)):
