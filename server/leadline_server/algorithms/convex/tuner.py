@@ -206,7 +206,8 @@ class Convex:
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
-        return plan if bowl.judgeable else replace(plan, rest=plans.REST)
+        tested = bowl.judgeable and probes >= plans.enough_pairs(d)
+        return plan if tested else replace(plan, rest=plans.REST)
 
     def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
         """By stage, since the space was last edited."""

@@ -30,7 +30,8 @@ class Risk:
     def __init__(self, surrogate: Surrogate, history: History, rng: np.random.Generator) -> None:
         self.memo: Memo | None = None
         self._fit = None
-        if history.none_lost and not history.limits:
+        all_measured = all(len(x.results) == len(history.results) for x, _ in history.limits)
+        if history.none_lost and all_measured:
             return
         if not (useless := history.lost | _unmeasured(history)).any():
             return

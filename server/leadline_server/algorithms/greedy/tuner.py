@@ -32,13 +32,15 @@ class Greedy:
         self._failures = Surrogate(encoding, setting, warped=False)
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
-        rng, taken, chosen = self._setting.rng(history.next_number), set[int](), []
+        rng, taken = self._setting.rng(history.next_number), set[int]()
+        chosen = self._target_check(history)[:count]
         usable = len(history.results) >= FEWEST_RESULTS
         hints = self._setting.hints
         cold_opening = STOPPING_OPENING if history.stopped else OPENING
         opening_size = len(hints.favourites()) + WARM_OPENING if hints else cold_opening
-        if opening := min(count, max(0, opening_size - history.next_number)) if usable else count:
-            chosen = list(islice(self._opening(history, opening, taken, rng), opening))
+        left = count - len(chosen)
+        if opening := min(left, max(0, opening_size - history.next_number)) if usable else left:
+            chosen += islice(self._opening(history, opening, taken, rng), opening)
         if usable and len(chosen) < count:
             chosen += self._informed(history, count - len(chosen), taken, rng)
         return chosen or even_replicates(history, count)
@@ -82,7 +84,7 @@ class Greedy:
         risk = Risk(self._failures, history, rng)
         chooser = (FrontChooser if history.others else Chooser)(history, fits, risk, taken, rng)
         stuck = stalled(history, self._setting.budget)
-        checks = self._target_check(history) or self._noise_check(history, chooser.repeatable)
+        checks = self._noise_check(history, chooser.repeatable)
         chosen = list(islice(chain(checks, iter(lambda: chooser.next(stuck), None)), count))
         memo = fits.memo | ({"risk": risk.memo} if risk.memo else {})
         if chosen and memo and memo != history.memo:
