@@ -91,7 +91,7 @@ def typical(name: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", choices=TASKS, default="held-out")
-    parser.add_argument("--seeds", type=int, default=16)
+    parser.add_argument("--seeds", type=int, default=32)
     arguments = parser.parse_args()
     tasks, seeds, rows = TASKS[arguments.tasks], arguments.seeds, []
     figure, axes = plt.subplots(figsize=(6, 3.8), layout="constrained")
