@@ -20,7 +20,7 @@ def measure(job: tuple[int, int, bool, int]) -> list[float]:
     """Error over the limit, and how often the two kinds of interval hold the truth."""
     d, condition, paired, trials = job
     rows = []
-    first = 1000 * (trials + d) + 100 * condition  # no two cases share their noise
+    first = 1000 * (trials + d) + 100 * condition  # shared noise would skew the coverage
     for seed in range(first, first + max(2, 70 // d)):
         task = shaped("quadratic", d, condition, seed, rescaled=True)
         outcome = run({"name": "convex", "paired": paired}, task, trials, seed)

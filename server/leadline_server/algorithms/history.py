@@ -136,12 +136,15 @@ class History:
         return int(np.where(self.results["feasible"], self.results["value"], np.inf).argmin())
 
     @property
+    def luckiest_eligible_row(self) -> int:
+        return int(np.where(self.eligible, self.results["value"], np.inf).argmin())
+
+    @property
     def unconfirmed(self) -> int | None:
         """The row of the best eligible result, if it stands alone and noise is an open question."""
         if self.noise.seen or self.noise.absent or not self.eligible.any():
             return None
-        keys = self.results["identity"]
-        row = int(np.where(self.eligible, self.results["value"], np.inf).argmin())
+        keys, row = self.results["identity"], self.luckiest_eligible_row
         return row if (keys == keys[row]).sum() == 1 else None
 
     @property
@@ -156,6 +159,12 @@ class History:
     def trial_at(self, point: Array) -> int | None:
         """The first that was handed out there."""
         return self.first_trial.get(identities(point[None])[0])
+
+    def rows_at(self, point: Array | None) -> Array:
+        """Of `results`."""
+        if point is None:
+            return np.empty(0, int)
+        return np.flatnonzero(self.results["identity"] == identities(point[None])[0])
 
     def snapshot(self) -> "History":
         """For reading on another thread. Rows never change, so their arrays are shared."""

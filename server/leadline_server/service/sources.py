@@ -11,7 +11,7 @@ from ..domain.definition import SIGNS, Definition
 from ..domain.errors import Conflict, Invalid, NotFound
 from ..domain.fields import brief
 from ..domain.warm import MOST_RESULTS, Source
-from ..storage import studies, summaries
+from ..storage import studies, summaries, trials
 from .cache import definition_of
 
 
@@ -30,7 +30,8 @@ def source_for(db: Connection, name: str, asked: Definition) -> Source:
     if earlier.paired:
         raise Conflict(f"warm_start: {name} is paired, and differences cannot start a study")
     results = _sample(sorted(_judged(summaries.results(db, found[0].id), earlier, asked)))
-    params = summaries.params(db, found[0].id, [result.number for result in results])
+    chosen = trials.some(db, found[0].id, [result.number for result in results])
+    params = {trial["number"]: trial["params"] for trial in chosen}
     if len(params) < 2:  # it has none if it has just been deleted
         raise Conflict(f"warm_start: {name} has too few results of its own; it needs two")
     if earlier.space.root.keys().isdisjoint(asked.space.root):

@@ -5,7 +5,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..domain.fields import Params
 from ..domain.study import Progress
 from .tables import steps, trials
 from .trials import CHUNK, paged
@@ -52,12 +51,6 @@ def curves(db: sa.Connection, study: int, sign: float, limit: int) -> Rows:
 def results(db: sa.Connection, study: int) -> Rows:
     query = sa.select(*trials.c["number", "value", "metrics"]).order_by(trials.c.number)
     return db.execute(query.where(trials.c.study_id == study, trials.c.state == "complete")).all()
-
-
-def params(db: sa.Connection, study: int, numbers: list[int]) -> dict[int, Params]:
-    query = sa.select(trials.c.number, trials.c.params)
-    query = query.where(trials.c.study_id == study, trials.c.number.in_(numbers))
-    return dict(db.execute(query).all())
 
 
 def trials_within(db: sa.Connection, study: int, after: int, most_steps: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..encoding import Array
 from .box import Box
+from .plan import Plan
 
 PROBE_SHARE = 0.4  # of a step
 LONGEST_WALK = 12  # steps
@@ -34,11 +35,11 @@ class Limiter:
         """How far from the centre a probe may lie, after a walk."""
         return self.widest(centre) * (1 + self._longest_walk / PROBE_SHARE)
 
-    def pace(self, centre: Array, radius: Array) -> int:
-        """How many pairs a walk across that radius takes: 0 if one step spans it."""
+    def pace(self, plan: Plan) -> int:
+        """How many pairs a walk across the plan's probes takes: 0 if one step spans them."""
         if not self._longest_walk:
             return 0
-        steps = PROBE_SHARE * (np.max(radius / self.widest(centre)) - 1)
+        steps = PROBE_SHARE * (np.max(plan.radius(plan.scale) / self.widest(plan.estimate)) - 1)
         return int(np.ceil(np.clip(steps, 0, self._longest_walk)))
 
     def within_reach(self, point: Array, last: Array | None) -> Array:

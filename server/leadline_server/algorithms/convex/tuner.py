@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
-from ..encoding import Array, Encoding, identities
+from ..encoding import Array, Encoding
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
@@ -110,7 +110,7 @@ class Convex:
     def _baseline(self, history: History) -> Baseline | None:
         if (point := self._setting.baseline) is None:
             return None
-        values = history.results["value"][history.results["identity"] == identities(point[None])[0]]
+        values = history.results["value"][history.rows_at(point)]
         return Baseline(point, float(values[0]) if len(values) else np.nan)
 
     def path(self, history: History) -> list[tuple[int, Array]]:
@@ -134,7 +134,7 @@ class Convex:
         lottery, wander = rng.random((2, count, box.size))
         resting, halved = rng.random((2, count, 1))
         sides = np.zeros(signs.shape)
-        if pace := self._limiter.pace(plan.estimate, plan.radius(plan.scale)):
+        if pace := self._limiter.pace(plan):
             sides, resting = self._walk(pairs, pace)
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
@@ -142,7 +142,8 @@ class Convex:
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
         shrunk, widest = np.where(resting, RESTING_SIZE, 1), self._limiter.widest(plan.estimate)
         farthest = self._limiter.farthest(plan.estimate) if pace else widest
-        radius, reach = (shrunk * np.minimum(plan.radius(size), x) for x in (widest, farthest))
+        wanted = plan.radius(size)
+        radius, reach = shrunk * np.minimum(wanted, widest), shrunk * np.minimum(wanted, farthest)
         centres = np.clip(plan.estimate, plan.low + reach, plan.high - reach)
         centres += sides * (reach - radius)
         aside = np.sign(wander - 0.5) * (rng.random(wander.shape) < 2 * SIDESTEP) * ~resting

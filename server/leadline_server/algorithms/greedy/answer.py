@@ -29,7 +29,7 @@ def luckiest(history: History) -> Recommendation:
         raise NothingFeasible
     row = history.luckiest_row
     if not results["inside"][row] and history.eligible.any():
-        row = int(np.where(history.eligible, results["value"], np.inf).argmin())
+        row = history.luckiest_eligible_row
     value, point, inside = (
         float(results["value"][row]),
         results["point"][row],
@@ -69,7 +69,7 @@ def answer(
         point = _safest(fit, history, leaders, 14 * roams, rng)
         checked = audible or history.trial_at(point) is None
         values, spread = _value_draws(fit, history, point, variance, checked, rng)
-    measured = _baseline_rows(history, setting)
+    measured = history.rows_at(setting.baseline)
     gains = _reference_draws(fits, history, measured, rng) - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = _allowing_for_no_signal(fit, history, values, gains, rng)
@@ -128,12 +128,6 @@ def _safest(
         return -outputs[:, 0] - outputs[:, 1:].std(axis=1)
 
     return evolve(history.encoding, caution, leaders[:16] if rounds else leaders, rounds, rng)[0]
-
-
-def _baseline_rows(history: History, setting: Setting) -> Array:
-    if setting.baseline is None:
-        return np.empty(0, int)
-    return np.flatnonzero(history.results["identity"] == identities(setting.baseline[None])[0])
 
 
 def _value_draws(
