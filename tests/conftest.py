@@ -1,6 +1,7 @@
 import contextlib
 import logging
 import os
+import re
 import shutil
 
 import pytest
@@ -118,11 +119,9 @@ def page(browser):
     with browser.new_context(permissions=["clipboard-read"]) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on(
-            "console", lambda m: m.type == "error" and "401" not in m.text and faults.append(m.text)
-        )
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         yield page
-        assert not faults
+        assert not [fault for fault in faults if not re.search("status of 40[19]", fault)]
 
 
 @pytest.fixture

@@ -56,6 +56,25 @@ def test_a_study_is_edited_paused_and_a_result_voided(page, visit, one_client):
     assert [trial["state"] for trial in study.trials()] == ["complete", "void", "complete"]
 
 
+def test_settings_follow_the_study_and_read_choices_with_brackets(page, visit, one_client):
+    space = {"size": leadline.Categorical([8]), "shape": leadline.Categorical([[1, 2]])}
+    study = one_client.study(unique_name(), space, budget=70)
+    visit(f"studies/{study.name}?view=settings")
+    expect(page.get_by_label("Budget, in")).to_have_value("70")
+    study.update(budget=99)
+    expect(page.get_by_label("Budget, in")).to_have_value("99")
+    page.get_by_role("group", name="size").get_by_label("choices").fill("[16, 32]")
+    page.get_by_label("max_steps").fill("5")
+    expect(page.get_by_label("Rule")).to_have_value("forecast")
+    page.get_by_label("Rule").select_option("off")
+    page.get_by_label("Constraints").fill("sise <= 20")
+    page.get_by_role("button", name="Save changes").click()
+    expect(page.get_by_text("must report them as metrics: sise")).to_be_visible()
+    info = study.info()
+    assert [each["choices"] for each in info["space"].values()] == [[16, 32], [[1, 2]]]
+    assert (info["max_steps"], info["stopping"]) == (5, {"name": "off"})
+
+
 def test_the_front_is_shown(page, visit, one_client):
     objectives = {MARKUP: "maximize", "cost": "minimize", "size": "minimize"}
     study = one_client.study(unique_name(), X, objectives=objectives, constraints=["cost <= 50"])
@@ -64,4 +83,9 @@ def test_the_front_is_shown(page, visit, one_client):
     expect(page.locator("table.front tbody tr")).to_have_count(8)
     page.get_by_label("across").select_option("size")
     page.get_by_label("Log axes").check()
+    study.update(space={"x": leadline.Float(0.5, 0.6)})
+    expect(page.locator("table.front")).to_contain_text("untried")
+    expect(page.get_by_text("(recommended)")).to_have_count(1)
     tour(page)
+    page.get_by_role("link", name="Trials").click()
+    expect(page.get_by_text("Breaks a constraint")).to_have_count(4)

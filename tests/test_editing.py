@@ -237,3 +237,14 @@ def test_a_source_is_read_on_its_own_scale(one_client):
     space = {"lr": leadline.Float(0, 1), "n": leadline.Int(1, 100)}
     study = one_client.study(unique_name(), space, warm_start=[source.name])
     assert study.ask().params == pytest.approx({"lr": 1e-3, "n": 4})
+
+
+def test_an_edit_can_insist_that_fields_are_as_they_were_read(client):
+    study = client.study(unique_name(), X, budget=5)
+    was = {"space": study.info()["space"], "budget": 5}
+    study.call("PATCH", "", {"space": {"x": {"type": "float", "low": 0, "high": 2}}, "was": was})
+    with pytest.raises(leadline.ConflictError, match="space: it was changed elsewhere"):
+        study.call("PATCH", "", {"budget": 9, "was": was})
+    with pytest.raises(leadline.InvalidInputError, match="buget"):
+        study.call("PATCH", "", {"budget": 9, "was": {"buget": 5}})
+    assert study.info()["budget"] == 5

@@ -77,6 +77,49 @@ def test_max_steps_can_be_lowered_under_a_running_job_and_removed(one_client):
     assert (info["max_steps"], info["stopping"], info["constraints"]) == (None, {"name": "off"}, [])
 
 
+def test_max_steps_that_is_added_later_brings_the_default_rule(one_client):
+    study = new(one_client, max_steps=None)
+    study.update(max_steps=STEPS)
+    assert any(trial["state"] == "pruned" for trial in train(study))
+    study.update(stopping="off")
+    study.update(max_steps=2 * STEPS)
+    assert study.info()["stopping"] == {"name": "off"}
+
+
+def test_a_step_without_a_number_does_not_pass_for_the_final_value(one_client):
+    study = new(one_client)
+    with pytest.raises(leadline.InvalidInputError, match="step"):
+        study.ask().report(1, step=None)
+    assert study.trials()[0]["state"] == "running"
+
+
+@pytest.mark.parametrize("stopping", ["median", "halving"])
+def test_longer_runs_are_not_ranked_against_a_faster_schedule(one_client, stopping):
+    def annealed(steps):
+        return lambda params, step: params["x"] ** 2 / 1000 + (1 - step / steps) ** 2
+
+    study = new(one_client, max_steps=5, budget=10, stopping=stopping)
+    train(study, annealed(5), steps=5)
+    study.update(max_steps=STEPS, budget=26)
+    later = train(study, annealed(STEPS))[10:]
+    assert min(later, key=lambda trial: abs(trial["params"]["x"]))["state"] == "complete"
+    assert any(trial["state"] == "pruned" for trial in later)
+
+
+def test_runs_that_blow_up_are_stopped_and_do_not_blur_the_answer(one_client):
+    def cliff(params, step):
+        bowl = (params["x"] - 0.3) ** 2 + (params["y"] - 0.7) ** 2
+        return bowl + 1 / step if params["x"] < 0.35 or step < 6 else 2.0**step
+
+    space = dict.fromkeys("xy", leadline.Float(0, 1))
+    study = new(one_client, algorithm="greedy", space=space, budget=30, seed=7)
+    late = train(study, cliff)[15:]
+    assert all(t["state"] == "pruned" for t in late if t["params"]["x"] >= 0.35)
+    best = study.best()
+    assert best.value == pytest.approx(cliff(best.params, STEPS), abs=0.02)
+    assert best.value < 0.08
+
+
 def test_raising_max_steps_stops_no_winner(one_client):
     study = new(one_client, max_steps=5, budget=12, space={"x": leadline.Float(0, 1)})
     train(study, steps=5)

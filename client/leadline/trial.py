@@ -85,6 +85,8 @@ class Trial:
         metrics: Metrics | None = None,
     ) -> bool:
         """Report progress. True means that the trial has ended, so training can stop."""
+        if step is None:  # the server would take it for the final value
+            raise InvalidInputError("step: give a whole number, or call tell for the final value")
         went_on = self.ended
         stop = self._send("report", measurement(value, sem, metrics) | {"step": step})
         self.cut_short = stop and not went_on

@@ -106,6 +106,10 @@ class Stopper:
         peers |= {n: at for n, at in history.pending.items() if not np.array_equal(at, point, True)}
         known = history.curves
         numbers = [n for n in peers if n in known and known[n][-1, 0] >= step]
+        if history.outgrown:  # a schedule may stretch with the run, so shorter ones are no guide
+            longer = (n for n in peers if n in known and known[n][-1, 0] > history.outgrown)
+            first = min(longer, default=history.next_number)
+            numbers = [number for number in numbers if number >= first]
         if not numbers or (history.others and len(history.results) < 2):
             return np.zeros(0, bool)
         points, leads = np.array([point, *(peers[number] for number in numbers)]), []

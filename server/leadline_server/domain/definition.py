@@ -12,7 +12,7 @@ from .errors import Invalid
 from .fields import Attributes, Finite, Label, Model, Params, PositiveCount, brief
 from .parameters import is_number
 from .space import Space
-from .stopping import NameOrRule, Off
+from .stopping import ForecastRule, NameOrRule, Off
 
 NAME_PATTERN = r"^[A-Za-z0-9._-]*[A-Za-z0-9_-][A-Za-z0-9._-]*$"
 
@@ -84,6 +84,11 @@ class Definition(Model):
         return self.target is not None or self.min_gain is not None
 
     @property
+    def usual_stopping(self) -> ForecastRule | Off:
+        may_stop = self.max_steps and not isinstance(self.algorithm, NumericOptions)
+        return ForecastRule() if may_stop else Off()
+
+    @property
     def other_objectives(self) -> list[str]:
         return list(self.objectives or ())[1:]
 
@@ -127,6 +132,8 @@ class Definition(Model):
             "algorithm": new.algorithm.within(new.space),
             "assumed": kept | changes.get("assumed", {}),
         }
+        if "stopping" not in changes and bool(self.max_steps) != bool(new.max_steps):
+            follows["stopping"] = new.usual_stopping
         return new.model_copy(update=follows)
 
     def check(self, budget: int | None) -> None:

@@ -11,7 +11,7 @@ from .constraints import ConstraintTexts
 from .definition import Definition, Seconds, SmallestGain, StudyName
 from .fields import Attributes, Finite, Model, Params, PositiveCount
 from .space import Space
-from .stopping import NameOrRule, Off
+from .stopping import NameOrRule
 
 Status = Literal["active", "waiting", "done"]
 FREE_FAILURES = 50
@@ -45,14 +45,16 @@ class StudyEdit(Model):
     trial_timeout: Seconds | None = None
     max_attempts: PositiveCount | None = None
     attributes: Attributes | None = None
+    was: dict[str, Any] = Field(
+        default={}, description="Fields as you read them. If one differs now, nothing is changed."
+    )
 
     def changes(self) -> dict[str, Any]:
         """The new value of each field that is to change."""
         given = {f: v for f, v in self if v is not None or f in self.model_fields_set & REMOVABLE}
+        del given["was"]
         if "constraints" in given:
             given["constraints"] = self.constraints or []
-        if given.get("max_steps", 1) is None:
-            given.setdefault("stopping", Off())
         return given
 
 

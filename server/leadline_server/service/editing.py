@@ -1,16 +1,18 @@
 """Changes a study as it runs: its definition, and which of its results count."""
 
 import logging
+from typing import Any
 
 from ..domain.definition import Definition
-from ..domain.errors import Conflict
+from ..domain.errors import Conflict, Invalid
+from ..domain.fields import brief
 from ..domain.study import ALLOWANCES, Study, StudyEdit
 from ..domain.trial import Trial
 from ..storage import studies, trials
 from .cache import definition_of
 from .context import Context, StudyRef, find
 from .ending import review
-from .studies import checked, get
+from .studies import checked, described, get
 from .trials import find_trial, view
 
 log = logging.getLogger("leadline")
@@ -27,6 +29,7 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
     definition = checked(old.edited(fields), given.get("budget", found.budget))
     with context.changing(ref) as change:
         study, old = change.study, definition_of(change.db, change.study)
+        _check_unchanged(described(study, old), asked.was)
         if study.edition != found.edition:
             definition = checked(old.edited(fields), given.get("budget", study.budget))
         changes = {
@@ -43,6 +46,15 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             log.info("%s: edited %s", study.name, ", ".join(sorted(given)))
     review(context, ref)
     return get(context, ref)
+
+
+def _check_unchanged(study: Study, was: dict[str, Any]) -> None:
+    now = study.model_dump(mode="json", include=set(was))
+    for field, value in was.items():
+        if field not in now:
+            raise Invalid(f"was: {brief(field)} is not a field of a study")
+        if now[field] != value:
+            raise Conflict(f"{field}: it was changed elsewhere; load the study again")
 
 
 def void(context: Context, ref: StudyRef, number: int) -> Trial:

@@ -4,11 +4,9 @@ import logging
 import secrets
 
 from ..algorithms.constrained import encoding_for
-from ..domain.algorithm import NumericOptions
 from ..domain.definition import Definition
 from ..domain.errors import Conflict
 from ..domain.fields import brief
-from ..domain.stopping import ForecastRule
 from ..domain.study import ALLOWANCES, Counts, NewStudy, Progress, Study, StudyPage
 from ..storage import studies
 from .cache import definition_of
@@ -28,7 +26,7 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 if not past:
                     continue  # it has just been deleted
                 _check_same(past, asked)
-                return _view(found[0], past[0]), False
+                return described(found[0], past[0]), False
             definition = _settled(asked)
             sources = [source_for(db, name, definition) for name in dict.fromkeys(asked.warm_start)]
         with context.database.write() as db:
@@ -48,19 +46,19 @@ def create(context: Context, asked: NewStudy) -> tuple[Study, bool]:
                 change.add(definition.seed or 0, [first])
             change.save()
             log.info("%s: created", study.name)
-            return _view(study, definition), True
+            return described(study, definition), True
 
 
 def get(context: Context, ref: StudyRef) -> Study:
     with context.database.read() as db:
         study = find(db, ref)
-        return _view(study, definition_of(db, study))
+        return described(study, definition_of(db, study))
 
 
 def page(context: Context, after: str, limit: int, prefix: str) -> StudyPage:
     with context.database.read() as db:
         rows = studies.page(db, after, limit + 1, prefix)
-    views = [_view(study, Definition.model_validate(stored)) for study, stored in rows[:limit]]
+    views = [described(study, Definition.model_validate(stored)) for study, stored in rows[:limit]]
     return StudyPage(studies=views, next=views[-1].name if len(rows) > limit else None)
 
 
@@ -89,9 +87,8 @@ def _settled(asked: NewStudy) -> Definition:
     given = {field: getattr(asked, field) for field in Definition.model_fields}
     if asked.seed is None:
         given["seed"] = secrets.randbits(31)
-    may_stop = asked.max_steps and not isinstance(asked.algorithm, NumericOptions)
-    if may_stop and "stopping" not in asked.model_fields_set:
-        given["stopping"] = ForecastRule()
+    if "stopping" not in asked.model_fields_set:
+        given["stopping"] = asked.usual_stopping
     definition = checked(Definition(**given), asked.budget)
     baseline = None if asked.baseline is None else definition.allowed(asked.baseline, "baseline")
     return definition.model_copy(update={"baseline": baseline})
@@ -115,7 +112,7 @@ def _check_same(past: list[Definition], asked: NewStudy) -> None:
         )
 
 
-def _view(study: Progress, definition: Definition) -> Study:
+def described(study: Progress, definition: Definition) -> Study:
     status, reason = study.status()
     copied = ("name", *ALLOWANCES, "paused", "spent", "revision")
     return Study.model_validate(

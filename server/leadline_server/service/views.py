@@ -14,7 +14,7 @@ from ..storage import summaries
 from .context import Context, StudyRef, find
 
 COLUMNS = ["number", "state", "value", "sem", "params", "metrics", "reason", "failure", "worker"]
-COLUMNS += ["attempt", "started_at", "finished_at", "stop_reason", "voided_from"]
+COLUMNS += ["attempt", "started_at", "finished_at", "stop_reason", "voided_from", "versus"]
 POINTS_A_CURVE = 200
 
 

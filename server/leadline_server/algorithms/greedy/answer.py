@@ -176,7 +176,10 @@ def _reference_draws(
     points = results["point"][rows] if len(rows) else history.encoding.sample(rng, count)
     if (allowed := fits.likely(points)).any():
         points = points[allowed]
-    heads = np.median(fit.network(points)[:, 1:], axis=0)
+    outputs = fit.network(points)[:, 1:]
+    # Each head has its own resample, since these few points are only a sample too.
+    resamples = rng.integers(len(points), size=outputs.shape)
+    heads = np.median(np.take_along_axis(outputs, resamples, axis=0), axis=0)
     return fit.warp.inverse(
         heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))
     )

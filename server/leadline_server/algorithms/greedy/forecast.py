@@ -19,6 +19,8 @@ from .warp import Gaps
 FEWEST_FINISHED = 2
 MOST_ROWS = 120  # of finished trials, and as many of stopped ones
 FIRST_ERROR = 0.7  # of a forecast made at the very start, as believed before any result
+BLOWN_UP = 3  # times all that the leader's curve has moved
+RUIN_DOUBT = 0.15  # of the level that such a run counts as
 CHUNK = 2048
 
 
@@ -41,10 +43,15 @@ class Forecaster:
         finished = np.union1d(finished[-MOST_ROWS:], [leader])
         rows = np.concatenate([finished, np.flatnonzero(ended["stopped"][:count])[-MOST_ROWS:]])
         self._numbers, self._leader = ended["number"][rows], self._curves[ended["number"][leader]]
-        self._gaps = Gaps(values[finished])
+        course = self._leader[:, 1].tolist()
+        self._start = max(float(values[leader]), *course)
+        # A curve that rises, such as one of time spent, may rise by any amount.
+        self._moved = max(course) - min(course) if course[-1] < course[0] else math.inf
+        values = self.tamed(ended["number"][rows], values[rows])
+        self._gaps = Gaps(values[: len(finished)])
         self._units = hidden(ended["point"][rows]).numpy().astype(float)
         self._kernel = self._units @ self._units.T
-        self._finals, self._doubts = squeezed(self._gaps.of(values[rows])), np.zeros(len(rows))
+        self._finals, self._doubts = squeezed(self._gaps.of(values)), np.zeros(len(rows))
         self._reach = self._last_steps(self._numbers)
         self._horizon = max(self._reach[: len(finished)].max(), 1)
         self._reach[: len(finished)] = np.inf
@@ -56,6 +63,12 @@ class Forecaster:
 
     def value(self, squeezed: Array) -> Array:
         return self._gaps.value(KNEE * np.sinh(squeezed.clip(-20, 20)))
+
+    def tamed(self, numbers: Array, values: Array) -> Array:
+        """How far a run blew up says nothing, and one stopped just before would contradict it."""
+        curves = (self._curves.get(number) for number in numbers.tolist())
+        ruins = np.array([np.inf if curve is None else self._ruin(curve) for curve in curves])
+        return np.minimum(values, ruins)
 
     def of_curve(self, curve: Array, point: Array) -> Forecast:
         return self._at(curve[-1, 0], [curve], self._hidden(point[None]).numpy())
@@ -71,6 +84,11 @@ class Forecaster:
                 means[rows], spreads[rows], _ = self._at(step, curves, units)
         means = means.clip(0, 20)
         return self.value(means), self._gaps.difference(KNEE * np.cosh(means) * spreads)
+
+    def _ruin(self, curve: Array) -> float:
+        """What a curve that has blown up counts as: worse than it or the leader's began."""
+        start, moved = max(float(curve[0, 1]), self._start), self._moved
+        return start + moved / 2 if curve[-1, 1] > start + BLOWN_UP * moved else math.inf
 
     def _curves_of(self, numbers: Array) -> list[Array]:
         return [self._curves[number] for number in numbers.tolist()]
@@ -90,4 +108,12 @@ class Forecaster:
                 self._doubts[passed],
                 FIRST_ERROR * math.sqrt(left),
             )
-        return self._heads[step](curves, units @ self._units[passed].T, (units * units).sum(axis=1))
+        head = self._heads[step]
+        forecast = head(curves, units @ self._units[passed].T, (units * units).sum(axis=1))
+        # So far from what it was trained on, the head would only be unsure.
+        ruins = np.array([self._ruin(curve) for curve in curves])
+        ruined, levels = ruins < np.inf, squeezed(self._gaps.of(ruins))
+        return forecast._replace(
+            mean=np.where(ruined, levels, forecast.mean),
+            spread=np.where(ruined, RUIN_DOUBT * levels, forecast.spread),
+        )

@@ -53,7 +53,8 @@ class Output:
             history.ended[field][start:end].copy()
             for field in ("number", "point", "value", "sem", "stopped")
         )
-        if forecaster.ready and stopped.any():
+        if forecaster.ready:
+            values = forecaster.tamed(numbers, values)
             values[stopped], sems[stopped] = forecaster.of_stopped(
                 numbers[stopped], points[stopped]
             )

@@ -25,10 +25,8 @@ def on_progress(
         text = "Every result is the same. Check that the job uses the parameters it is given."
         return Advice(topic="progress", text=text)
     if landscape is None or count < min(60, 12 + 2 * history.encoding.size):
-        return Advice(
-            topic="progress",
-            text=f"More trials are likely to help: {count} results are too few to go by.",
-        )
+        text = "More trials are likely to help: there are too few results to go by."
+        return Advice(topic="progress", text=text)
     if not evident:
         text = (
             "More trials may not help: no setting stands out from the noise. Widen "

@@ -29,7 +29,7 @@ export class Store {
 
   // Changes the study, and shows the change at once.
   async send(method, path, body) {
-    await call(`${this.path}${path}`, { method, body });
+    await call(`${this.path}${path}`, { method, body, headers: { "Leadline-Study-Id": this.study.id } });
     await this.#refresh();
   }
 
@@ -57,6 +57,10 @@ export class Store {
     if (this.loading) keepFresh(() => this.#explain(), { pause: 2500, patience: 20 });
     this.loading = false;
     this.changed("trials");
+    if (this.trials[this.best?.recommended?.trial]?.state === "void") {
+      this.best = this.#explained = undefined;
+      this.changed("best");
+    }
   }
 
   #take(columns) {

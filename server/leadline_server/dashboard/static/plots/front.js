@@ -18,19 +18,24 @@ export const frontChart = (store, pair, logs) => new Chart("Results and the Pare
     const [across, up] = expected(point), [wide, tall] = names.map((name) => point.metrics[name].interval);
     return wide && tall ? [wide.map((end) => within([end, up])), tall.map((end) => within([across, end]))] : [];
   });
+  const dots = (name, trials, color) => (trials.length ? [{
+    name, type: "scatter", symbolSize: 6, itemStyle: { color: colour(color), opacity: 0.55 },
+    data: trials.map((trial) => [...within(names.map((name) => trial.metrics[name])), trial.number]),
+  }] : []);
   const marks = (name, points, style) => ({ name, type: "scatter", color: colour("best"), data: points.map((point) => [...expected(point), point.trial]), ...style });
   const [xAxis, yAxis] = [x, y].map(({ name, log }) => axis({ name, type: log ? "log" : "value", nameGap: name === x.name ? 26 : 44 }));
   return {
-    grid: GRID, legend: legend({ data: ["result", "front", "recommended"] }), xAxis, yAxis,
+    grid: GRID, legend: legend(), xAxis, yAxis,
     series: [
-      { name: "result", type: "scatter", symbolSize: 6, itemStyle: { color: colour("accent"), opacity: 0.45 }, data: results.map((trial) => [...within(names.map((name) => trial.metrics[name])), trial.number]) },
+      ...dots("result", results.filter((trial) => trial.feasible), "accent"),
+      ...dots("breaks a constraint", results.filter((trial) => !trial.feasible), "faint"),
       { name: "front", type: "line", symbol: "none", silent: true, color: colour("best"), lineStyle: { width: 1, opacity: 0.45 }, data: bars.flatMap((bar) => [...bar, [null, null]]) },
       marks("front", front, { symbolSize: 9 }),
       marks("recommended", [recommended], { symbol: "diamond", symbolSize: 16, color: colour("good") }),
     ],
     tooltip: ({ seriesName, value }) => {
       const trial = store.trials[value[2]];
-      const values = names.map((name, index) => `${name}: ${number(seriesName === "result" ? trial.metrics[name] : value[index])}`);
+      const values = names.map((name, index) => `${name}: ${number(["front", "recommended"].includes(seriesName) ? value[index] : trial.metrics[name])}`);
       return [...values, trial ? describe(trial) : "Not tried itself"].join("\n");
     },
   };

@@ -27,7 +27,7 @@ export function dimensions(store) {
   const values = store.results.map((trial) => trial.value);
   const range = values.length ? robustRange(values, store.sign) : [0, 1];
   const at = (trial) => (trial.value === null ? undefined : clamp(trial.value, range));
-  return found.set("value", { options: axis({ name: "result", digits: digitsFor(range), min: range[0], max: range[1], splitNumber: 4 }), at, range });
+  return found.set("value", { options: axis({ name: Object.keys(store.study.objectives ?? {})[0] ?? "result", digits: digitsFor(range), min: range[0], max: range[1], splitNumber: 4 }), at, range });
 }
 
 // `brushes` maps a dimension's key to its intervals.
@@ -38,7 +38,7 @@ export function parallelChart(store, brushes, brushed) {
     const params = [...all.keys()].slice(0, -1);
     const shown = params.filter((key, rank) => rank < room || brushes[key]);
     keys = [...shown, "value"];
-    const ranked = store.results.sort((a, b) => store.sign * (b.value - a.value)); // the best on top
+    const ranked = store.results.sort((a, b) => a.feasible - b.feasible || store.sign * (b.value - a.value)); // the best on top
     const lines = [...thinned(ranked.slice(0, -50), 500), ...ranked.slice(-50)];
     const shades = [colour("best"), colour("accent"), colour("faint")], [min, max] = all.get("value").range;
     return {
@@ -51,7 +51,10 @@ export function parallelChart(store, brushes, brushed) {
       visualMap: { show: false, min, max, dimension: keys.length - 1, inRange: { color: store.sign > 0 ? shades : shades.toReversed() } },
       series: {
         type: "parallel", progressive: 0, inactiveOpacity: 0.03, activeOpacity: 0.9, lineStyle: { width: 1, opacity: 0.55 },
-        data: lines.map((trial) => keys.map((key) => all.get(key).at(trial) ?? null)),
+        data: lines.map((trial) => ({
+          value: keys.map((key) => all.get(key).at(trial) ?? null),
+          ...(!trial.feasible && { visualMap: false, lineStyle: { color: colour("faint"), type: "dashed" } }),
+        })),
       },
     };
   };

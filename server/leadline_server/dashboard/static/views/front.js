@@ -24,8 +24,9 @@ export function front(store) {
     const points = store.best?.front ?? [], params = Object.keys(store.study.space);
     node.hidden = !points.length;
     title.textContent = `Pareto front: ${points.length} of ${store.study.counts.complete} results`;
+    const isRecommended = (point) => JSON.stringify(point.params) === JSON.stringify(store.best.recommended.params);
     fill(list, table(".front", ["trial", ...names, "chance", ...params], points.map((point) => [
-      point.trial === store.best.recommended.trial ? el("strong", `${point.trial} (recommended)`) : String(point.trial ?? "untried"),
+      isRecommended(point) ? el("strong", `${point.trial ?? "untried"} (recommended)`) : String(point.trial ?? "untried"),
       ...names.map((name) => number(point.metrics[name].value)), `${Math.round(100 * point.chance)}%`,
       ...params.map((name) => setting(point.params[name])),
     ])));

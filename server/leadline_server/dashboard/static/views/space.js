@@ -4,16 +4,18 @@ import { parseExactly } from "../api.js";
 import { checkbox, el, fill, select } from "../dom.js";
 
 const TYPES = ["float", "int", "ordinal", "categorical"];
+const holdsOneList = (items) => items.length === 1 && Array.isArray(items[0]);
 
 // A labelled input, whose `read` gives what is typed as JSON, or undefined if nothing is.
 export function field(label, value, { list = false, placeholder, wide = list, like = list ? '16, 32 or "adam", "sgd"' : "1000 or 1e-4" } = {}) {
-  const text = value == null ? "" : list ? value.map((item) => JSON.stringify(item)).join(", ") : JSON.stringify(value);
+  const text = value == null ? "" : list && !holdsOneList(value) ? value.map((item) => JSON.stringify(item)).join(", ") : JSON.stringify(value);
   const input = el("input", { value: text, placeholder, spellcheck: "false" });
   const node = el(wide ? "label.field.wide" : "label.field", el("span.muted", label), input);
   node.read = (owner = "") => {
     const typed = input.value.trim().replace(/^(-?)\./, "$10.");
     try {
-      return typed ? parseExactly(list ? `[${typed}]` : typed) : undefined;
+      const read = typed ? parseExactly(list ? `[${typed}]` : typed) : undefined;
+      return list && read && holdsOneList(read) ? read[0] : read; // its brackets were typed too
     } catch {
       throw new Error(`${owner}${label}: cannot read ${typed}. Write it as in ${like}.`);
     }

@@ -28,10 +28,11 @@ export function showStudy(main, name) {
   });
 
   function drawHeading() {
-    const { status, status_reason: why, counts, algorithm, direction, objectives } = store.study;
+    const { status, status_reason: why, counts, algorithm, direction, objectives, warm_start: sources } = store.study;
     const others = ["running", "failed", "pruned"].filter((state) => counts[state]).map((state) => `${count(counts[state])} ${state}`);
     const aims = objectives ? Object.entries(objectives).map(([name, way]) => `${way} ${name}`) : [direction];
-    const facts = [...aims, algorithm.name, ...others, why, store.loading && "loading trials…"].filter(Boolean);
+    const method = [algorithm.name, algorithm.paired && "paired", algorithm.goal === "regret" && "goal: regret", sources.length && `warm start from ${sources.join(", ")}`];
+    const facts = [...aims, ...method, ...others, why, store.loading && "loading trials…"].filter(Boolean);
     fill(heading, el("h1", name), badge(status), el("span.grow", progress(store.study)), note(facts.join(" · ")));
   }
 

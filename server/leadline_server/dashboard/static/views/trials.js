@@ -13,19 +13,22 @@ function columnsOf(store) {
   const metrics = new Set();
   store.trials.forEach((trial) => Object.keys(trial.metrics).forEach((name) => metrics.add(name)));
   const within = (group) => (name) => ({ key: `${group}.${name}`, label: OWN_LABELS.includes(name) ? `${group}.${name}` : name, of: (trial) => trial[group][name] });
+  const rival = (name) => ({ key: `versus.${name}`, label: `versus.${name}`, of: (trial) => trial.versus?.[name] });
   const own = (key, label, show) => ({ key, label, show, of: (trial) => trial[key] ?? undefined });
   return [
     own("number", "trial"), own("state", "state", badge), own("value", "value", number),
     { key: "note", label: "reason or failure", of: (trial) => trial.failure ?? trial.stop_reason ?? trial.reason, cell: why },
-    ...Object.keys(store.study.space).map(within("params")), ...[...metrics].slice(0, 30).map(within("metrics")),
+    ...Object.keys(store.study.space).map(within("params")), ...(store.study.algorithm.paired ? Object.keys(store.study.space).map(rival) : []),
+    ...[...metrics].slice(0, 30).map(within("metrics")),
     { key: "time", label: "time", show: duration, of: (trial) => (trial.started_at && trial.finished_at ? trial.finished_at - trial.started_at : undefined) },
     own("worker", "worker"),
   ];
 }
 
-function why({ reason, failure, stop_reason: stopped }) {
+function why({ state, feasible, reason, failure, stop_reason: stopped }) {
   const long = failure?.length > 120;
-  return el("td.wrap", el("div.muted", reason), stopped && el("div", `Stopped ${stopped}`), long ? el("details.error", el("summary", `${failure.slice(0, 100)}…`), failure) : el("div.error", failure));
+  return el("td.wrap", el("div.muted", reason), state === "complete" && !feasible && el("div", "Breaks a constraint"),
+    stopped && el("div", `Stopped ${stopped}`), long ? el("details.error", el("summary", `${failure.slice(0, 100)}…`), failure) : el("div.error", failure));
 }
 
 // "lr < 0.01" compares a column; any other word is looked for in a trial's text.
