@@ -40,7 +40,9 @@ export function parallelChart(store, brushes, brushed) {
     keys = [...shown, "value"];
     const ranked = store.results.sort((a, b) => a.feasible - b.feasible || store.sign * (b.value - a.value)); // the best on top
     const lines = [...thinned(ranked.slice(0, -50), 500), ...ranked.slice(-50)];
-    const shades = [colour("best"), colour("accent"), colour("faint")], [min, max] = all.get("value").range;
+    const shades = [colour("best"), colour("accent"), colour("faint")];
+    const feasible = ranked.filter((trial) => trial.feasible).map((trial) => trial.value);
+    const [min, max] = feasible.length ? robustRange(feasible, store.sign) : [0, 1];
     return {
       parallel: { left: 34, right: 66, top: 34, bottom: 12 },
       parallelAxis: keys.map((key, dim) => ({
