@@ -55,3 +55,12 @@ def test_importing_a_mirrored_study_adds_nothing(cli):
     study = optuna.create_study(storage="sqlite:///a.db", sampler=LeadlineSampler())
     study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 4)
     assert "0 trials added, 4 already there" in cli("import", "a.db")
+
+
+@pytest.mark.parametrize("ending", [{"budget": 3}, {"target": 1}])
+def test_it_goes_on_suggesting_past_the_mirrors_ending(one_client, ending):
+    sampler = LeadlineSampler(one_client, seed=0, constraints=["x <= 0.1"], **ending)
+    study = optuna.create_study(study_name=unique_name(), sampler=sampler)
+    study.optimize(lambda trial: trial.suggest_float("x", 0, 1), 12)
+    assert max(trial.value for trial in study.trials[1:]) <= 0.1
+    assert one_client.study(study.study_name).info()["counts"]["complete"] == 12

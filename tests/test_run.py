@@ -115,6 +115,31 @@ def test_repeated_prints_become_steps(run):
     assert run("echo", "loss=3")[0]["steps"] == []
 
 
+def test_a_figure_per_epoch_is_no_epoch(run):
+    [trial] = run("printf", "Epoch 1\nTime per epoch: 4.2\nloss=3\nEpoch 2\nloss=1\n", flags=False)
+    assert [step["step"] for step in trial["steps"]] == [1, 2]
+
+
+def test_training_and_validation_lines_are_not_taken_for_one_curve(run):
+    turns = "train loss: 2\nval loss: 4\ntrain loss: 1\nval loss: 3\n"
+    assert run("printf", turns, flags=False)[0]["value"] == 3
+    for fields in ({"max_steps": 9}, {"metric": {"name": "loss", "take": "best"}}):
+        [trial] = run("printf", turns, flags=False, max_failures=1, fails=True, **fields)
+        assert "both train loss and val loss" in trial["failure"]
+    closing = "val loss: 4\nbest loss: 4\nval loss: 3\nfinal loss: 2\n"
+    assert run("printf", closing, flags=False, max_steps=9)[0]["value"] == 2
+
+
+def test_null_in_a_file_removes_a_field(cli, connected):
+    study = connected.study(unique_name(), X, target=0, constraints=["x <= 1"], max_steps=5)
+    file = {"name": study.name, "space": X, "target": None, "constraints": None}
+    Path("s.json").write_text(json.dumps(file))
+    cli("create", "s.json")
+    assert study.info()["target"] == 0
+    cli("create", "s.json", "--update")
+    assert [study.info()[f] for f in ("target", "constraints", "max_steps")] == [None, [], 5]
+
+
 def test_a_pattern_a_file_the_run_time_and_several_metrics(run):
     assert run("echo", "took 12 ms", metric={"pattern": r"took (\d+)"})[0]["value"] == 12
     file = {"name": "loss", "file": "{trial_dir}/m.json"}

@@ -15,6 +15,8 @@ from .document import Document
 from .text import fingerprint, study_name
 
 JOB_FIELDS = ("command", "flags", "env", "metric", "timeout")
+RESTRICTIONS = ("constraints", "max_steps", "target", "min_gain", "time_limit")
+REMOVABLE = (*RESTRICTIONS, "budget", "max_failures")
 SHELL_WORDS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 METRIC_KINDS = {"name": str, "pattern": str, "file": str, "step": str | bool, "take": str}
 
@@ -37,6 +39,7 @@ class StudyFile:
             with warnings.catch_warnings(record=True) as differences:
                 warnings.simplefilter("always")
                 study = client.study(self.name, update=update, **self.fields)
+            self._remove_or_note(study, update)
             if self.trials:
                 study.add({"key": fingerprint(*pair)} | pair[1] for pair in enumerate(self.trials))
         except (InvalidInputError, ConflictError, NotFoundError) as error:
@@ -47,6 +50,19 @@ class StudyFile:
             raise self.document.located(message) from None
         self.notes += [str(each.message).replace("update=True", "--update") for each in differences]
         return study
+
+    def _remove_or_note(self, study: Study, update: bool) -> None:
+        """A field that the file leaves out may have been set elsewhere, so only null removes it."""
+        nulls = {name: None for name in REMOVABLE if self.fields.get(name, ...) is None}
+        if update and nulls:
+            study.update(**nulls)
+        info = study.info()
+        self.notes += [
+            f"{self.name} has {name} {info[name]}; to remove it, write `{name}: null` and pass"
+            " --update"
+            for name in (RESTRICTIONS if update else nulls)
+            if info[name] not in (None, []) and self.fields.get(name) is None
+        ]
 
 
 def from_document(document: Document) -> StudyFile:

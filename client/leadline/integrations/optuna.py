@@ -135,10 +135,10 @@ class Mirror:
             study.update(space=fields["space"], constraints=archive.fields["constraints"])
             self._fields = fields
         archive.store(study)
-        with contextlib.suppress(StudyDone, WaitTimeoutError):  # Optuna decides when to stop
-            self._running[number] = study.ask(timeout=0)
-            return self._running[number].params
-        return {}
+        trial = _next(study) or _next(_reopened(study))
+        if trial:
+            self._running[number] = trial
+        return trial.params if trial else {}
 
     def tell(self, source: optuna.Study, ended: OptunaTrial, varied: list[str]) -> None:
         """A trial that ran with other parameters is replaced, at the next ask, by what did run."""
@@ -158,6 +158,21 @@ class Mirror:
             trial.fail(row["failure"])
         id = source._storage.get_trial_id_from_study_id_trial_number(source._study_id, ended.number)
         source._storage.set_trial_system_attr(id, SUGGESTED_BY, trial.study.id)
+
+
+def _next(study: Study) -> Trial | None:
+    with contextlib.suppress(StudyDone, WaitTimeoutError):
+        return study.ask(timeout=0)
+    return None
+
+
+def _reopened(study: Study) -> Study:
+    """Optuna decides when to stop."""
+    info = study.info()
+    spent = info["budget"] and info["spent"] + info["counts"]["running"] >= info["budget"]
+    more = {"budget": 2 * max(info["spent"], info["budget"])} if spent else {}
+    study.update(target=None, min_gain=None, time_limit=None, **more)
+    return study
 
 
 def _described(study: optuna.Study) -> OptunaStudy:

@@ -32,6 +32,7 @@ class Attempt:
         self._scores = Scores(slots.reader, slots.metrics[0], sign, metric.take == "best")
         self._steps: queue.SimpleQueue[tuple[int, Found] | None] = queue.SimpleQueue()
         self._held: list[tuple[int, Found]] | None = None if info["max_steps"] else []
+        self._stops = info["stopping"]["name"] != "off"
         earlier = folder.replay(len if self._file else self._scores.read)
         self._earlier_seconds = earlier * folder.has_checkpoint
         self._scores.begin(resumed=folder.has_checkpoint)
@@ -108,12 +109,18 @@ class Attempt:
                 self._report(*step)
         found = self._scores.final | {RUN_TIME: self._earlier_seconds + process.seconds}
         needed = list(self._slots.info["objectives"] or self._slots.metrics[:1])
-        if self._scores.complaint:
-            self._fail(process, self._scores.complaint)
+        # The last print is a fair guess at the result, but the others cannot be told apart.
+        uses_all = self._job.metric.take == "best" or self._stops
+        if complaint := self._scores.complaint or (uses_all and self._scores.mix_up):
+            self._fail(process, complaint)
         elif missing := [name for name in needed if name not in found]:
             like = self._job.metric.pattern or f'{missing[0]}=0.5 or {{"{missing[0]}": 0.5}}'
             self._fail(process, f"{self._file or 'its output'} has nothing like {like}")
         else:
+            if self._scores.mix_up:
+                self._slots.note(f"{self._scores.mix_up}. Until then, the last print counts")
+            elif self._stops and self._scores.steps < 2 and not self._file:
+                self._slots.note("no run can be stopped early: print the metric on a line a step")
             self._trial.tell(found[self._slots.metrics[0]], metrics=self._beside(found))
 
     def _beside(self, found: Found) -> Found:

@@ -20,6 +20,7 @@ class Line(NamedTuple):
     numbers: dict[str, float]
     step: int | None
     complaint: str | None
+    word: str | None  # before the first metric's name, as in "train loss"
 
 
 class LineReader:
@@ -34,7 +35,7 @@ class LineReader:
         }
         step_names = [metric.step] if isinstance(metric.step, str) else STEP_NAMES * metric.step
         self._steps = [
-            re.compile(rf"{_whole(name)}\s*[=:\s]\s*\[?(\d{{1,9}})(?!\d)", re.I)
+            re.compile(rf"(?<!\bper ){_whole(name)}\s*[=:\s]\s*\[?(\d{{1,9}})(?!\d)", re.I)
             for name in step_names
         ]
         self._units: dict[str, str] = {}
@@ -53,7 +54,13 @@ class LineReader:
         step = next(filter(None, (pattern.search(line) for pattern in self._steps)), None)
         # Not one in the midst of other things, such as a list of the settings.
         counts = step and (numbers or not re.search(r"[(,=]", line[: step.start()]))
-        return Line(numbers, int(step[1]) if step and counts else None, complaint)
+        first = self._names[0]
+        word = self._word_before(first, line) if first in numbers and not self._own else None
+        return Line(numbers, int(step[1]) if step and counts else None, complaint, word)
+
+    def _word_before(self, name: str, line: str) -> str | None:
+        words = [_qualifier(match) for match in self._patterns[name].finditer(line)]
+        return words[-1] if words and all(words) else None
 
     def _texts(self, name: str, line: str, entries: dict[str, Any]) -> list[str]:
         if self._own:
@@ -66,17 +73,18 @@ class LineReader:
             return [str(entries[name])] if name in entries else []
         matches = list(self._patterns[name].finditer(line))
         # In "loss: 1 (best loss: 0)", the one that no word qualifies is meant.
-        bare = [
-            m
-            for m in matches
-            if not re.search(r"[^\W\d] $", line[max(0, m.start() - 2) : m.start()])
-        ]
+        bare = [match for match in matches if not _qualifier(match)]
         if not bare and len({match[1] for match in matches}) > 1:
             raise ValueError("a line has it twice; give the words before it too, or a pattern")
         for match in (bare or matches)[-1:]:
             if self._units.setdefault(name, match[2]) != match[2]:
                 raise ValueError(f"{match[1]}{match[2]} is in another unit than before; print one")
         return [match[1] for match in bare or matches]
+
+
+def _qualifier(match: re.Match[str]) -> str | None:
+    word = re.search(r"([^\W\d]+) $", match.string[max(0, match.start() - 40) : match.start()])
+    return word[1] if word else None
 
 
 def _whole(name: str) -> str:

@@ -17,6 +17,7 @@ class Scores:
         self._latest: Found = {}
         self._best: Found = {}
         self.complaint: str | None = None
+        self.mix_up: str | None = None
         self._prints = 0
         self.begin(resumed=False)
 
@@ -24,7 +25,8 @@ class Scores:
         """Another attempt starts. What the earlier ones reached still stands."""
         self._prints *= resumed
         self._step: int | None = None
-        self._last_step, self._sent = -1, 0
+        self._last_step, self.steps = -1, 0
+        self._words: dict[str, float] = {}  # the latest value after each, the latest word last
 
     @property
     def final(self) -> Found:
@@ -39,14 +41,24 @@ class Scores:
         value = line.numbers.get(self._name, math.nan)
         if not math.isfinite(value):
             return None
+        if line.word:
+            self._heed(line.word, value)
         if not self._best or self._sign * value < self._sign * self._best[self._name]:
             self._best = dict(self._latest)
         self._prints += 1
         step = self._prints if self._step is None else self._step
-        if step <= self._last_step or (self._sent >= EVERY_STEP and step < 1.01 * self._last_step):
+        if step <= self._last_step or (self.steps >= EVERY_STEP and step < 1.01 * self._last_step):
             return None
-        self._last_step, self._sent = step, self._sent + 1
+        self._last_step, self.steps = step, self.steps + 1
         return step, {name: x for name, x in self._latest.items() if math.isfinite(x)}
+
+    def _heed(self, word: str, value: float) -> None:
+        """Notices "train loss" and "val loss" taking turns, but not a closing "final loss"."""
+        other = next(reversed(self._words), word)
+        if other != word and self._words.pop(word, None) not in (None, self._words[other]):
+            both = f"{word} {self._name} and {other} {self._name}"
+            self.mix_up = self.mix_up or f"its output has both {both}; give one as the metric"
+        self._words[word] = value
 
     def read_file(self, text: str) -> list[tuple[int, Found]]:
         """One number, one JSON object, or lines as a program prints them."""
