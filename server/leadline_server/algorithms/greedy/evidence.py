@@ -62,8 +62,9 @@ class WideLimit:
 
         kernel = self._matern + self._pairs * products + self._local @ self._local.T
         kernel += self._bowl[:, None] * self._bowl + 1
+        self._hints = sample.hints * prior.hint_gains(sample.hints.shape[1])
         if sample.hints.size:
-            kernel += sample.hints @ sample.hints.T
+            kernel += self._hints @ self._hints.T
         kernel.flat[:: len(kernel) + 1] += self._noise * sample.distrust
         root, failed = lapack.dpotrf(kernel.T, lower=True, overwrite_a=True)
         if failed:
@@ -81,6 +82,11 @@ class WideLimit:
         """Each row's error when it is predicted from the others, and that error's variance."""
         variance = 1 / self._inverse.diagonal()
         return self._alpha * variance, variance - self._noise * (self._sample.distrust - 1)
+
+    def hint_weights(self) -> tuple[Array, Array]:
+        """The mean and covariance of the weights of a warm start's units."""
+        hints = self._hints
+        return self._alpha @ hints, np.eye(hints.shape[1]) - hints.T @ self._inverse @ hints
 
     def gradient(self) -> Array:
         """Of the loss, in the prior's numbers. `by_x` is the derivative in the logarithm of x."""
@@ -137,7 +143,7 @@ def learn(start: Prior, sample: Sample, evaluations: int) -> Prior:
         if len(met) == evaluations:
             raise StopIteration
         offsets = np.clip(start.numbers + steps * step - mean, -FARTHEST_BELIEF, FARTHEST_BELIEF)
-        limit = WideLimit(Prior(start.inputs, mean + offsets, start.warped), sample)
+        limit = WideLimit(start.with_numbers(mean + offsets), sample)
         surprise = offsets / spread
         loss = limit.loss + np.sum((freedom + 1) / 2 * np.log1p(surprise**2 / freedom))
         pull = (freedom + 1) * surprise / (freedom + surprise**2) / spread
@@ -147,4 +153,4 @@ def learn(start: Prior, sample: Sample, evaluations: int) -> Prior:
     with contextlib.suppress(StopIteration, np.linalg.LinAlgError):
         minimize(objective, np.zeros(len(mean)), jac=True, method="L-BFGS-B")
     numbers = min(met, key=lambda point: point[0])[1] if met else mean
-    return Prior(start.inputs, numbers.round(3), start.warped)
+    return start.with_numbers(numbers.round(3))

@@ -32,7 +32,8 @@ class HiddenLayer:
             np.full(2 * waves, np.exp(prior.shared.dense) / waves),
             np.full(products, np.exp(prior.shared.pairs) / products),
             prior.local_variances,
-            np.ones(2 + prior.inputs.hints(np.zeros((1, prior.inputs.size))).size),
+            np.ones(2),
+            prior.hint_gains(prior.inputs.hints(np.zeros((1, prior.inputs.size))).size) ** 2,
         ]
         self._gains = self.tensor(np.sqrt(np.concatenate(variances)))
         self.width = len(self._gains)

@@ -12,6 +12,7 @@ from .warp import KNEE, Warp
 LEAST_NOISE = 1e-6
 INHERITED = 0.7  # of what the studies of a warm start learned
 HARMONIC_DECAY = 2.5
+FULL_TRUST = np.ones(1)
 
 
 class Shared(NamedTuple):
@@ -43,10 +44,19 @@ OWN_FREEDOM = 2  # heavy tails: inputs are alike, unless the results clearly say
 
 
 class Prior:
-    """`numbers` are the shared ones, then each input's own log scale, then its own log variance."""
+    """`numbers` are the shared ones, then each input's own log scale, then its own log variance.
 
-    def __init__(self, inputs: Inputs, numbers: Array | None = None, warped: bool = True) -> None:
-        self.inputs, self.warped = inputs, warped
+    `trust` is in each study of a warm start. It scales that study's units and what it hands down.
+    """
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        numbers: Array | None = None,
+        warped: bool = True,
+        trust: Array = FULL_TRUST,
+    ) -> None:
+        self.inputs, self.warped, self.trust = inputs, warped, trust
         self.numbers = self.expected if numbers is None else numbers
         self.shared = Shared(*self.numbers[:SHARED].tolist())
         self.own_scale, self.own_local = self.numbers[SHARED:].reshape(2, -1)
@@ -54,11 +64,22 @@ class Prior:
         # expense of the good, so there it stays a logarithm.
         self.warp_freedom = warped * min(1.0, max(0.0, inputs.active_count / 10 - 1.2))
 
+    def with_numbers(self, numbers: Array) -> "Prior":
+        return Prior(self.inputs, numbers, self.warped, self.trust)
+
+    def trusting(self, trust: Array) -> "Prior":
+        return Prior(self.inputs, self.numbers, self.warped, trust)
+
     @property
     def expected(self) -> Array:
         """The numbers as believed before any result of this study."""
         usual, hints = self.spread_out(MEAN, (0, 0)), self.inputs.earlier
-        return usual + INHERITED * (hints.priors().mean(axis=0) - usual) if hints else usual
+        if not hints:
+            return usual
+        return usual + INHERITED * np.mean(self.trust[:, None] * (hints.priors() - usual), axis=0)
+
+    def hint_gains(self, units: int) -> Array:
+        return np.repeat(self.trust, units // len(self.trust))
 
     def spread_out(self, shared: Shared, own: tuple[float, float]) -> Array:
         return np.concatenate([shared, np.repeat(own, self.inputs.size)])

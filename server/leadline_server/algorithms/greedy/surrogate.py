@@ -18,6 +18,7 @@ from .fit import SMALL, Data, Fit, HeldOut, distrust
 from .inputs import Inputs
 from .network import HiddenLayer, trained_in_bulk
 from .prior import Prior
+from .trust import trusting
 from .warp import Gaps
 
 DRAWS = 32
@@ -60,6 +61,7 @@ class Surrogate:
         prior, learned_at = self._remembered(memo)
         gaps, news = data.gaps(), abs(count - learned_at)
         sample = self._sample(data, gaps, prior if memo else None)
+        prior = trusting(prior, sample)
         if news >= max(2, count // 40) and not gaps.flat:
             prior, learned_at = (
                 learn(prior, sample, min(THOROUGH, QUICK * max(1, news // 4))),
@@ -90,7 +92,7 @@ class Surrogate:
         initial = Prior(self._inputs, warped=self._warped)
         if not memo or len(memo["prior"]) != len(initial.numbers):
             return initial, 0
-        return Prior(self._inputs, np.array(memo["prior"]), self._warped), memo["rows"]
+        return initial.with_numbers(np.array(memo["prior"])), memo["rows"]
 
     def _sample(self, data: Data, gaps: Gaps, judge: Prior | None) -> Sample:
         """The rows to learn from, with less trust in those that `judge` takes for outliers."""
@@ -110,9 +112,9 @@ class Surrogate:
     def _settled(self, prior: Prior, data: Data, gaps: Gaps) -> tuple[Prior, Sample]:
         sample = self._sample(data, gaps, None)
         if not gaps.flat:
-            prior = learn(prior, sample, THOROUGH)
+            prior = learn(trusting(prior, sample), sample, THOROUGH)
             sample = self._sample(data, gaps, prior)
-            prior = learn(prior, sample, QUICK)
+            prior = learn(trusting(prior, sample), sample, QUICK)
         return prior, sample
 
     def _large_fit(self, data: Data, rng: np.random.Generator) -> Fit:

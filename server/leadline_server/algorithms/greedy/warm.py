@@ -1,8 +1,8 @@
 """What earlier studies have to say about this one's points.
 
 Each gets a network of its own, whose output makes more hidden units in this study's network. The
-results then decide their weights, so neither its scale nor its being irrelevant does harm. Some see
-only how bad a bad point was, which carries over better than the order of the good ones.
+results then decide their weights, so its scale does not matter. Some see only how bad a bad point
+was, which carries over better than the order of the good ones.
 What it learned of which parameters matter, and how smoothly, is where this study's prior starts.
 """
 
