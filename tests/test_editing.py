@@ -251,18 +251,10 @@ def test_an_edit_can_insist_that_fields_are_as_they_were_read(client):
 
 
 def test_a_misleading_source_beside_a_good_one_is_set_aside(one_client):
-    space = dict.fromkeys("abcd", leadline.Float(0, 1))
-
-    def bowl(params, centre):
-        return sum((value - centre) ** 2 for value in params.values())
-
-    points = [
-        dict(zip(space, row, strict=True)) for row in np.random.default_rng(0).random((40, 4))
-    ]
-    sources = [one_client.study(unique_name(), space) for _ in range(2)]
-    for source, centre in zip(sources, (0.9, 0.25), strict=True):
-        source.add({"params": params, "value": bowl(params, centre)} for params in points)
-    names = [source.name for source in sources]
-    study = one_client.study(unique_name(), space, seed=0, budget=12, warm_start=names)
+    past = [dict(zip(CUBE, row, strict=True)) for row in np.random.default_rng(0).random((40, 4))]
+    names = [unique_name(), unique_name()]
+    for name, centre in zip(names, (0.9, 0.25), strict=True):
+        one_client.study(name, CUBE).add({"params": p, "value": bowl(p, centre)} for p in past)
+    study = one_client.study(unique_name(), CUBE, seed=0, budget=12, warm_start=names)
     study.optimize(lambda trial: bowl(trial.params, 0.2), progress=False)
     assert bowl(study.best().params, 0.2) < 0.02
