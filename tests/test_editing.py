@@ -258,3 +258,34 @@ def test_a_misleading_source_beside_a_good_one_is_set_aside(one_client):
     study = one_client.study(unique_name(), CUBE, seed=0, budget=12, warm_start=names)
     study.optimize(lambda trial: bowl(trial.params, 0.2), progress=False)
     assert bowl(study.best().params, 0.2) < 0.02
+
+
+def test_a_retried_pair_follows_edits_on_both_sides(client):
+    paired = {"name": "convex", "paired": True}
+    study = client.study(unique_name(), X, algorithm=paired, seed=0)
+    study.ask().release()
+    study.update(space=X | {"y": leadline.Float(0, 1)}, assumed={"y": 0.1})
+    trial = study.ask()
+    assert (trial.number, trial.params["y"], trial.versus["y"]) == (0, 0.1, 0.1)
+    trial.release()
+    x = trial.params["x"]
+    study.update(space={"x": leadline.Float(x - 0.01, x + 0.01), "y": leadline.Float(0, 1)})
+    assert study.trials()[0]["state"] == "void"
+
+
+def test_a_late_result_does_not_undo_a_void_that_follows_an_edit(client):
+    study = client.study(unique_name(), X, baseline={"x": 0})
+    (trial := study.ask()).release()
+    study.update(space={"x": leadline.Float(5, 6)})
+    study.void(trial)
+    trial.tell(-99)
+    assert study.trials()[0]["state"] == "void"
+
+
+def test_a_worker_keeps_a_trial_that_was_voided_and_restored(client):
+    study = client.study(unique_name(), X)
+    trial = study.ask()
+    study.void(trial)
+    study.restore(trial)
+    trial.heartbeat()
+    assert study.ask().number == 1

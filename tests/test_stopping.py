@@ -155,6 +155,32 @@ def test_stopped_runs_inform_the_search(one_client):
     assert values[0] > 10 * min(values)  # where no run finished
 
 
+@pytest.mark.parametrize(("at", "value"), [(3, None), (STEPS, 30 / STEPS)])
+def test_a_run_whose_retry_failed_counts_only_if_it_is_whole(one_client, at, value):
+    study = new(one_client, budget=1)
+
+    def curve(_, step):
+        if step == at:
+            study.call("POST", "/trials/0/release", {"attempt": 1})
+            study.ask().fail("a broken node")
+        return 30 / step
+
+    assert train(study, curve, count=1)[0]["value"] == value
+
+
+def test_a_run_that_hears_of_its_void_by_heartbeat_leaves_no_partial_value(one_client):
+    def objective(trial):
+        study.void(trial)
+        trial.heartbeat()
+        assert trial.report(5, step=1)
+        return 5
+
+    study = new(one_client)
+    study.optimize(objective, 1, progress=False)
+    study.restore(0)
+    assert study.trials()[0]["state"] == "queued"
+
+
 def test_a_job_that_ignores_stop_completes_its_trial(client):
     study = new(client, budget=None)
     train(study, count=10)

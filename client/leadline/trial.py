@@ -48,6 +48,7 @@ class Trial:
         self.ended = self.state != "running"  # for this worker; nothing more is wanted of it
         self.in_loop = False  # of `optimize`
         self.cut_short = False  # told to stop at its last step, so it presumably did
+        self._heard_stop = False
         if self.lease_seconds and not self.ended:
             heart_for(self.study.url).hold(self)
 
@@ -63,7 +64,7 @@ class Trial:
         metrics: Metrics | None = None,
     ) -> None:
         """Report the result. NaN or infinity fails the trial."""
-        if self.in_loop and self.cut_short and self.state == "pruned":
+        if self.in_loop and self.cut_short:
             return  # what a stopped objective has then is no final value
         result = measurement(value, sem, metrics)
         self.study.check_reported(
@@ -87,9 +88,11 @@ class Trial:
         """Report progress. True means that the trial has ended, so training can stop."""
         if step is None:  # the server would take it for the final value
             raise InvalidInputError("step: give a whole number, or call tell for the final value")
-        went_on = self.ended
-        stop = self._send("report", measurement(value, sem, metrics) | {"step": step})
-        self.cut_short = stop and not went_on
+        result = measurement(value, sem, metrics)
+        stop = self._send("report", result | {"step": step})
+        # After a NaN the run has ended by itself, and may still return its best value.
+        self.cut_short = stop and not self._heard_stop and _is_finite(result)
+        self._heard_stop |= stop
         return stop
 
     def fail(self, why: str | BaseException) -> None:
@@ -172,6 +175,11 @@ def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]
         sem=None if sem is None else _number("sem", sem),
         metrics=metrics and {name: _number(f"metrics.{name}", x) for name, x in metrics.items()},
     )
+
+
+def _is_finite(result: dict[str, Any]) -> bool:
+    values = result.get("values", [result.get("value")])
+    return all(map(math.isfinite, values.values() if isinstance(values, dict) else values))
 
 
 def _number(name: str, value: Any) -> float:

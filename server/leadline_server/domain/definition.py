@@ -110,6 +110,13 @@ class Definition(Model):
                 raise Invalid(f"{field}: it breaks the constraint {constraint.text}")
         return point
 
+    def with_assumed(self, params: Params) -> Params:
+        params = dict(params)
+        for name in self.space.parents_first if self.assumed else ():
+            if name in self.assumed and self.space.is_active(name, params):
+                params.setdefault(name, self.assumed[name])
+        return params
+
     def edited(self, changes: dict[str, Any]) -> Self:
         """With those of `changes` that are its fields. Raises Invalid."""
         new = self.model_copy(update={f: changes[f] for f in changes.keys() & vars(self).keys()})

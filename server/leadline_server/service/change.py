@@ -72,16 +72,18 @@ class Change:
 
     def queue(self, trial: TrialRow, definition: Definition, **columns: Any) -> TrialRow:
         """A trial that an edit of the space has ruled out is voided, so that no job gets it."""
-        params, space = dict(trial["params"]), definition.space
-        for name in space.parents_first if definition.assumed else ():
-            if name in definition.assumed and space.is_active(name, params):
-                params.setdefault(name, definition.assumed[name])
+        points = {
+            field: definition.with_assumed(trial[field])
+            for field in ("params", "versus")
+            if trial[field] is not None
+        }
         try:
-            definition.allowed(params, "params")
+            for field, params in points.items():
+                definition.allowed(params, field)
         except Invalid as error:
-            why = f"the space changed before it could run ({error})"
+            why = f"an edit of the study ruled it out ({error})"
             return self.update(trial, **columns, state="void", failure=why, finished_at=self.now)
-        return self.update(trial, **columns, state="queued", params=params)
+        return self.update(trial, **columns | points, state="queued")
 
     def redefine(self, definition: Definition) -> None:
         self.study.edition += 1

@@ -60,8 +60,10 @@ def _check_unchanged(study: Study, was: dict[str, Any]) -> None:
 def void(context: Context, ref: StudyRef, number: int) -> Trial:
     with context.changing(ref) as change:
         trial = find_trial(change.db, change.study, number)
-        if trial["state"] != "void":
-            trial = change.update(trial, state="void", voided_from=trial["state"])
+        if not trial["voided_from"]:
+            # One that an edit ruled out would still be completed by a late result.
+            was = "queued" if trial["state"] == "void" else trial["state"]
+            trial = change.update(trial, state="void", voided_from=was)
             change.study.exhausted, change.study.reached = False, None
     review(context, ref)
     return view(trial)
@@ -72,10 +74,10 @@ def restore(context: Context, ref: StudyRef, number: int) -> Trial:
         trial = find_trial(change.db, change.study, number)
         if trial["voided_from"] in ("queued", "running"):
             definition = definition_of(change.db, change.study)
-            trial = change.queue(trial, definition, voided_from=None, lease_ends=None)
+            trial = change.queue(trial, definition, voided_from=None)
         elif trial["voided_from"]:
             trial = change.update(trial, state=trial["voided_from"], voided_from=None)
         elif trial["state"] == "void":
-            raise Conflict(f"number: trial {number} does not fit the study; add a new trial")
+            raise Conflict(f"number: an edit ruled trial {number} out; add a new trial")
     review(context, ref)
     return view(trial)

@@ -30,14 +30,21 @@ def report(
                 continue
             if trial["curve"] is not before["curve"] and definition.stopping.name != "off":
                 at_checkpoints[len(answers)] = trial
-            final = said.step is None
-            answers.append(Receipt(state=trial["state"], stop=True) if final else receipt(trial))
+            answers.append(_answer(definition, trial, said))
     ref = StudyRef(ref.name, change.study.public_id)
     for place, trial in at_checkpoints.items():
         answers[place] = receipt(stopping.judged(context, ref, trial))
     if definition.has_goal and any(isinstance(each, Receipt) and each.stop for each in answers):
         review(context, ref)
     return answers
+
+
+def _answer(definition: Definition, trial: TrialRow, said: Report) -> Receipt:
+    if said.step is None:
+        return Receipt(state=trial["state"], stop=True)
+    if said.step == definition.max_steps and not said.failure:  # its result is whole, so tell it
+        return Receipt(state=trial["state"], stop=False)
+    return receipt(trial)
 
 
 def _take(change: Change, definition: Definition, trial: TrialRow, said: Report) -> TrialRow:
