@@ -242,7 +242,8 @@ def test_a_source_is_read_on_its_own_scale(one_client):
 def test_an_edit_can_insist_that_fields_are_as_they_were_read(client):
     study = client.study(unique_name(), X, budget=5)
     was = {"space": study.info()["space"], "budget": 5}
-    study.call("PATCH", "", {"space": {"x": {"type": "float", "low": 0, "high": 2}}, "was": was})
+    for _ in range(2):
+        study.call("PATCH", "", {"space": {"x": leadline.Float(0, 2)}, "was": was})
     with pytest.raises(leadline.ConflictError, match="space: it was changed elsewhere"):
         study.call("PATCH", "", {"budget": 9, "was": was})
     with pytest.raises(leadline.InvalidInputError, match="buget"):

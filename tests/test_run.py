@@ -115,18 +115,31 @@ def test_repeated_prints_become_steps(run):
     assert run("echo", "loss=3")[0]["steps"] == []
 
 
-def test_a_figure_per_epoch_is_no_epoch(run):
-    [trial] = run("printf", "Epoch 1\nTime per epoch: 4.2\nloss=3\nEpoch 2\nloss=1\n", flags=False)
+@pytest.mark.parametrize("aside", ["steps per epoch: 90", "Best epoch: 7", "1 epoch: 14.2 secs"])
+def test_a_figure_about_epochs_is_no_epoch(run, aside):
+    [trial] = run("printf", f"Epoch 1\n{aside}\nloss=3\nEpoch 2\nloss=1\n", flags=False)
     assert [step["step"] for step in trial["steps"]] == [1, 2]
 
 
-def test_training_and_validation_lines_are_not_taken_for_one_curve(run):
-    turns = "train loss: 2\nval loss: 4\ntrain loss: 1\nval loss: 3\n"
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "loss: %s\nval loss: %s\n",
+        "[Train] loss=%s\nTest set: Average loss: %s\n",
+        '{"split": "train", "loss": %s}\n{"split": "val", "loss": %s}\n',
+    ],
+)
+def test_training_and_validation_lines_are_not_taken_for_one_curve(run, lines):
+    turns = lines % (2, 4) + lines % (1, 3)
     assert run("printf", turns, flags=False)[0]["value"] == 3
     for fields in ({"max_steps": 9}, {"metric": {"name": "loss", "take": "best"}}):
         [trial] = run("printf", turns, flags=False, max_failures=1, fails=True, **fields)
-        assert "both train loss and val loss" in trial["failure"]
-    closing = "val loss: 4\nbest loss: 4\nval loss: 3\nfinal loss: 2\n"
+        assert "both training and validation" in trial["failure"]
+
+
+def test_an_echo_or_a_closing_line_is_no_second_curve(run):
+    epoch = "val loss: {0}\nSaving with loss: {0}\nbest loss: 1\n"
+    closing = "".join(map(epoch.format, (5, 4, 3))) + "final loss: 2\n"
     assert run("printf", closing, flags=False, max_steps=9)[0]["value"] == 2
 
 

@@ -81,9 +81,17 @@ def test_max_steps_that_is_added_later_brings_the_default_rule(one_client):
     study = new(one_client, max_steps=None)
     study.update(max_steps=STEPS)
     assert any(trial["state"] == "pruned" for trial in train(study))
-    study.update(stopping="off")
+    study.update(max_steps=None)
+    one_client.study(study.name, X, max_steps=STEPS, stopping="off", update=True)
     study.update(max_steps=2 * STEPS)
     assert study.info()["stopping"] == {"name": "off"}
+
+
+def test_runs_are_stopped_beside_an_objective_that_adds_up(one_client):
+    study = new(one_client, objectives={"loss": "minimize", "seconds": "minimize"})
+    trials = train(study, lambda p, step: [fading(p, step), step * (1 + abs(p["x"]))])
+    assert sum(trial["state"] == "pruned" for trial in trials) >= 7
+    assert min(trials, key=lambda trial: abs(trial["params"]["x"]))["state"] == "complete"
 
 
 def test_a_step_without_a_number_does_not_pass_for_the_final_value(one_client):

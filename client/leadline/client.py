@@ -83,6 +83,8 @@ class Client:
         if update and (
             changes := {field: asked[field] for field in EDITABLE if field in differing}
         ):
+            if "max_steps" in changes:  # or else the server would bring in its default rule
+                changes = given(stopping=asked.get("stopping")) | changes
             differing = _differences(asked, info := study.call("PATCH", body=changes))
         for field, value in differing.items():
             fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"

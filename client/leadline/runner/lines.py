@@ -14,13 +14,18 @@ VALUE = rf"((?:{NUMBER}|(?i:{'|'.join(NOT_A_NUMBER)})\b)(?:[,/:]\d[\d.]*)*)([^\W
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 WHOLE_NAME = r"(?<![\w/.@-]){}[\"']?"
 STEP_NAMES = ("epoch", "step")
+# Not "best epoch: 2", "steps per epoch: 90" or "time for 1 epoch: 14.2 secs".
+STEP = r"(?<!\bper )(?<!\bbest ){name}\s*[=:\s]\s*\[?(\d{{1,9}})(?!\d|[\d.]* ?(?:m?s|sec\w*)\b)"
+HELD_OUT = re.compile(r"(?<![a-z])(?:val(?:id\w*)?|eval\w*|test(?:ing)?|dev)(?![a-z])", re.I)
 
 
 class Line(NamedTuple):
     numbers: dict[str, float]
     step: int | None
     complaint: str | None
-    word: str | None  # before the first metric's name, as in "train loss"
+    held_out: (
+        bool | None
+    )  # whether the first metric is said to be of validation data, if it matters
 
 
 class LineReader:
@@ -34,10 +39,7 @@ class LineReader:
             if name != RUN_TIME
         }
         step_names = [metric.step] if isinstance(metric.step, str) else STEP_NAMES * metric.step
-        self._steps = [
-            re.compile(rf"(?<!\bper ){_whole(name)}\s*[=:\s]\s*\[?(\d{{1,9}})(?!\d)", re.I)
-            for name in step_names
-        ]
+        self._steps = [re.compile(STEP.format(name=_whole(name)), re.I) for name in step_names]
         self._units: dict[str, str] = {}
 
     def __call__(self, line: str) -> Line:
@@ -54,13 +56,16 @@ class LineReader:
         step = next(filter(None, (pattern.search(line) for pattern in self._steps)), None)
         # Not one in the midst of other things, such as a list of the settings.
         counts = step and (numbers or not re.search(r"[(,=]", line[: step.start()]))
-        first = self._names[0]
-        word = self._word_before(first, line) if first in numbers and not self._own else None
-        return Line(numbers, int(step[1]) if step and counts else None, complaint, word)
+        held_out = self._held_out(line, entries) if self._names[0] in numbers else None
+        return Line(numbers, int(step[1]) if step and counts else None, complaint, held_out)
 
-    def _word_before(self, name: str, line: str) -> str | None:
-        words = [_qualifier(match) for match in self._patterns[name].finditer(line)]
-        return words[-1] if words and all(words) else None
+    def _held_out(self, line: str, entries: dict[str, Any]) -> bool | None:
+        name = self._names[0]
+        labels = " ".join(each for each in entries.values() if isinstance(each, str))
+        said = labels if entries else line.partition(name)[0]
+        if self._own or HELD_OUT.search(name) or "best" in said.lower():
+            return None
+        return bool(HELD_OUT.search(said))
 
     def _texts(self, name: str, line: str, entries: dict[str, Any]) -> list[str]:
         if self._own:
@@ -73,18 +78,17 @@ class LineReader:
             return [str(entries[name])] if name in entries else []
         matches = list(self._patterns[name].finditer(line))
         # In "loss: 1 (best loss: 0)", the one that no word qualifies is meant.
-        bare = [match for match in matches if not _qualifier(match)]
+        bare = [
+            m
+            for m in matches
+            if not re.search(r"[^\W\d] $", line[max(0, m.start() - 2) : m.start()])
+        ]
         if not bare and len({match[1] for match in matches}) > 1:
             raise ValueError("a line has it twice; give the words before it too, or a pattern")
         for match in (bare or matches)[-1:]:
             if self._units.setdefault(name, match[2]) != match[2]:
                 raise ValueError(f"{match[1]}{match[2]} is in another unit than before; print one")
         return [match[1] for match in bare or matches]
-
-
-def _qualifier(match: re.Match[str]) -> str | None:
-    word = re.search(r"([^\W\d]+) $", match.string[max(0, match.start() - 40) : match.start()])
-    return word[1] if word else None
 
 
 def _whole(name: str) -> str:

@@ -26,7 +26,8 @@ class Scores:
         self._prints *= resumed
         self._step: int | None = None
         self._last_step, self.steps = -1, 0
-        self._words: dict[str, float] = {}  # the latest value after each, the latest word last
+        self._last_print: tuple[bool, float] | None = None
+        self._turns = 0
 
     @property
     def final(self) -> Found:
@@ -41,8 +42,8 @@ class Scores:
         value = line.numbers.get(self._name, math.nan)
         if not math.isfinite(value):
             return None
-        if line.word:
-            self._heed(line.word, value)
+        if line.held_out is not None:
+            self._heed(line.held_out, value)
         if not self._best or self._sign * value < self._sign * self._best[self._name]:
             self._best = dict(self._latest)
         self._prints += 1
@@ -52,13 +53,17 @@ class Scores:
         self._last_step, self.steps = step, self.steps + 1
         return step, {name: x for name, x in self._latest.items() if math.isfinite(x)}
 
-    def _heed(self, word: str, value: float) -> None:
-        """Notices "train loss" and "val loss" taking turns, but not a closing "final loss"."""
-        other = next(reversed(self._words), word)
-        if other != word and self._words.pop(word, None) not in (None, self._words[other]):
-            both = f"{word} {self._name} and {other} {self._name}"
-            self.mix_up = self.mix_up or f"its output has both {both}; give one as the metric"
-        self._words[word] = value
+    def _heed(self, held_out: bool, value: float) -> None:
+        """Notices training and validation taking turns, but not one closing test, or an echo."""
+        if self._last_print is not None and value == self._last_print[1]:
+            return
+        self._turns += self._last_print is not None and held_out != self._last_print[0]
+        self._last_print = held_out, value
+        if self._turns > 2:
+            self.mix_up = (
+                f"its output has {self._name} for both training and validation; give the words"
+                " before it too, or a pattern"
+            )
 
     def read_file(self, text: str) -> list[tuple[int, Found]]:
         """One number, one JSON object, or lines as a program prints them."""

@@ -29,7 +29,7 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
     definition = checked(old.edited(fields), given.get("budget", found.budget))
     with context.changing(ref) as change:
         study, old = change.study, definition_of(change.db, change.study)
-        _check_unchanged(described(study, old), asked.was)
+        before = described(study, old)
         if study.edition != found.edition:
             definition = checked(old.edited(fields), given.get("budget", study.budget))
         changes = {
@@ -42,7 +42,8 @@ def edit(context: Context, ref: StudyRef, asked: StudyEdit) -> Study:
             change.redefine(definition)
             for trial in trials.queued(change.db, study.id, study.queued):
                 change.queue(trial, definition)
-        if change.changed:
+        if change.changed:  # a repeat changes nothing, and so does not conflict with itself
+            _check_unchanged(before, asked.was)
             log.info("%s: edited %s", study.name, ", ".join(sorted(given)))
     review(context, ref)
     return get(context, ref)

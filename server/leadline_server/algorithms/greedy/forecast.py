@@ -14,14 +14,18 @@ from ..encoding import Array
 from ..history import History
 from .curve_head import KNEE, CurveHead, CurveUnits, Forecast, squeezed
 from .network import HiddenLayer
+from .ruin import Ruin
 from .warp import Gaps
 
 FEWEST_FINISHED = 2
 MOST_ROWS = 120  # of finished trials, and as many of stopped ones
 FIRST_ERROR = 0.7  # of a forecast made at the very start, as believed before any result
-BLOWN_UP = 3  # times all that the leader's curve has moved
-RUIN_DOUBT = 0.15  # of the level that such a run counts as
+RUIN_DOUBT = 0.15  # of the level that a run which has blown up counts as
 CHUNK = 2048
+
+
+def _only_rises(curve: Array) -> bool:
+    return len(curve) > 1 and bool((curve[1:, 1] > curve[:-1, 1]).all())
 
 
 class Forecaster:
@@ -36,17 +40,18 @@ class Forecaster:
             whole = finished[self._last_steps(ended["number"][finished]) > history.outgrown]
             self.outdated = len(whole) < FEWEST_FINISHED
             finished = finished if self.outdated else whole
-        self.ready = len(finished) >= FEWEST_FINISHED and np.ptp(values[finished] / 2) > 0
+        # What only adds up, such as time spent, is better predicted from the parameters.
+        latest = self._curves_of(ended["number"][finished[-MOST_ROWS:]])
+        differ = len(finished) >= FEWEST_FINISHED and np.ptp(values[finished] / 2) > 0
+        self.ready = differ and not all(map(_only_rises, latest))
         if not self.ready:
             return
         leader = finished[values[finished].argmin()]
         finished = np.union1d(finished[-MOST_ROWS:], [leader])
         rows = np.concatenate([finished, np.flatnonzero(ended["stopped"][:count])[-MOST_ROWS:]])
         self._numbers, self._leader = ended["number"][rows], self._curves[ended["number"][leader]]
-        course = self._leader[:, 1].tolist()
-        self._start = max(float(values[leader]), *course)
-        # A curve that rises, such as one of time spent, may rise by any amount.
-        self._moved = max(course) - min(course) if course[-1] < course[0] else math.inf
+        results = zip(self._curves_of(ended["number"][finished]), values[finished], strict=True)
+        self._ruin = Ruin(self._leader, values[leader], results)
         values = self.tamed(ended["number"][rows], values[rows])
         self._gaps = Gaps(values[: len(finished)])
         self._units = hidden(ended["point"][rows]).numpy().astype(float)
@@ -65,10 +70,8 @@ class Forecaster:
         return self._gaps.value(KNEE * np.sinh(squeezed.clip(-20, 20)))
 
     def tamed(self, numbers: Array, values: Array) -> Array:
-        """How far a run blew up says nothing, and one stopped just before would contradict it."""
-        curves = (self._curves.get(number) for number in numbers.tolist())
-        ruins = np.array([np.inf if curve is None else self._ruin(curve) for curve in curves])
-        return np.minimum(values, ruins)
+        pairs = zip(map(self._curves.get, numbers.tolist()), values.tolist(), strict=True)
+        return np.minimum(values, [self._ruin.level(curve, value) for curve, value in pairs])
 
     def of_curve(self, curve: Array, point: Array) -> Forecast:
         return self._at(curve[-1, 0], [curve], self._hidden(point[None]).numpy())
@@ -84,11 +87,6 @@ class Forecaster:
                 means[rows], spreads[rows], _ = self._at(step, curves, units)
         means = means.clip(0, 20)
         return self.value(means), self._gaps.difference(KNEE * np.cosh(means) * spreads)
-
-    def _ruin(self, curve: Array) -> float:
-        """What a curve that has blown up counts as: worse than it or the leader's began."""
-        start, moved = max(float(curve[0, 1]), self._start), self._moved
-        return start + moved / 2 if curve[-1, 1] > start + BLOWN_UP * moved else math.inf
 
     def _curves_of(self, numbers: Array) -> list[Array]:
         return [self._curves[number] for number in numbers.tolist()]
@@ -111,7 +109,7 @@ class Forecaster:
         head = self._heads[step]
         forecast = head(curves, units @ self._units[passed].T, (units * units).sum(axis=1))
         # So far from what it was trained on, the head would only be unsure.
-        ruins = np.array([self._ruin(curve) for curve in curves])
+        ruins = np.array([self._ruin.level(curve, curve[-1, 1]) for curve in curves])
         ruined, levels = ruins < np.inf, squeezed(self._gaps.of(ruins))
         return forecast._replace(
             mean=np.where(ruined, levels, forecast.mean),
