@@ -23,9 +23,7 @@ class Line(NamedTuple):
     numbers: dict[str, float]
     step: int | None
     complaint: str | None
-    held_out: (
-        bool | None
-    )  # whether the first metric is said to be of validation data, if it matters
+    held_out: bool | None  # whether the line says that the metric is of validation data
 
 
 class LineReader:

@@ -14,7 +14,10 @@ function stoppingEditor({ stopping, max_steps: maxSteps }) {
   const options = Object.fromEntries(["min_steps", "chance", "eta"].map((key) => [key, field(key, stopping[key], { placeholder: "default" })]));
   const draw = () => fill(shown, RULES[name].map((key) => options[key]));
   let picked = false;
-  const rule = select("Rule", Object.keys(RULES), name, (chosen) => draw((name = chosen), (picked = true)));
+  const rule = select("Rule", Object.keys(RULES), name, (chosen) => {
+    [name, picked] = [chosen, true];
+    draw();
+  });
   last.oninput = ({ target }) => { // as the server would, but in sight
     const usual = !target.value.trim() ? "off" : maxSteps ? stopping.name : "forecast";
     if (!picked) draw((name = rule.lastChild.value = usual));
