@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import optuna
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -109,6 +110,7 @@ def imported(cli, connected):
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN.replace("adam,nan", "ADAM,nan") + "* run on Monday\n", "utf-8"),
         (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace("nan", "#DIV/0!") + ",,,617\nAverage,2.3,,617\n", "utf-8"),
         (CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"), "cp1252"),
         (CLEAN.replace("1234.25", '"1,234.25"').replace(",2,", ", 2.0 ,"), "utf-8"),
         (
@@ -137,6 +139,7 @@ def test_a_csv_as_people_save_it(imported, text, encoding):
         ("x,loss,started_at\n1,2,01/02/2026\n", LOSS, "--dates"),
         ("x,x,loss\n1,2,3\n", LOSS, "two columns"),
         ("", LOSS, "no column loss"),
+        ("x,loss\n1,91%\n2,85\n", LOSS, "past.csv:3: loss: is 85 a percentage"),
     ],
 )
 def test_an_unclear_csv_is_explained(imported, text, options, said):
@@ -153,6 +156,53 @@ def test_a_csv_adds_only_its_new_rows_to_a_study(cli, connected):
     assert study.trials()[0]["metrics"] == {"seconds": 9}
     Path("c.csv").write_text("x,value\n1,2\n")
     assert "parameter opt" in cli("import", "c.csv", "--name", study.name, fails=True)
+
+
+@pytest.mark.parametrize("word", ["α", "β-vae", "Δ", "≥5", "é", "日本"])
+def test_utf8_needs_no_bom(imported, word):
+    assert imported(f"act,loss\n{word},1\nrelu,2\n", *LOSS)[0] == ("complete", [word], 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("pool,n,loss\nlast,1,1\nmax,2,2\nMean,,1.5\n", [["last", 1], ["max", 2]]),
+        ("b;loss\nWAHR;1\nFALSCH;2\n", [[True], [False]]),
+        ("d,loss\n,1\n3,2\n5,3\n3,4\n5,5\n", [[None], [3], [5], [3], [5]]),
+    ],
+)
+def test_what_a_tables_cells_stand_for(imported, text, rows):
+    assert imported(text, *LOSS) == [("complete", row, i) for i, row in enumerate(rows, 1)]
+
+
+def test_an_exact_column_name_wins(imported):
+    text, options = "x,loss,Loss\n1,2,3\n", ["--param", "x", "--direction", "minimize"]
+    assert imported(text, *options, "--metric", "Loss") == [("complete", [1], 3)]
+    assert imported(text, *options, "--metric", "loss") == [("complete", [1], 2)]
+
+
+def test_a_table_that_has_grown(cli, connected):
+    path = Path(f"{unique_name()}.csv")
+    path.write_text("x,seed,state,loss\n1,1,complete,5\n3,1,running,\n2,1,running,\n")
+    cli("import", path, *LOSS)
+    path.write_text(
+        "x,seed,state,loss\n1,2,complete,5\n3,1,complete,6\n2,1,failed,\n9,1,complete,1\n"
+    )
+    printed = cli("import", path, *LOSS)
+    assert "2 trials added, 2 updated" in printed
+    assert "x: outside the study's space in 1 row, as 9 is" in printed
+    assert "0 trials added, 4 already there" in cli("import", path, *LOSS)
+    assert [trial["value"] for trial in connected.study(path.stem).trials()] == [5, 6, None, 5, 1]
+
+
+def test_a_studys_rows_come_back_through_a_data_frame(cli, connected):
+    study = connected.study(unique_name(), X)
+    trial = {"key": "a", "state": "complete", "params": {"x": 1}, "value": 2}
+    study.call("POST", "/import", {"trials": [trial | {"attributes": {"host": "a", "fast": True}}]})
+    pd.DataFrame(study.rows()).to_csv("rows.csv")
+    cli("import", "rows.csv", "--name", copy := unique_name(), "--direction", "minimize")
+    assert connected.study(copy).trials()[0]["attributes"] == {"host": "a", "fast": True}
+    assert "1 already there" in cli("import", "rows.csv", "--name", study.name)
 
 
 def test_optunas_data_frame(cli, connected):

@@ -5,6 +5,7 @@ import gc
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from ..errors import ApiError, InvalidInputError, LeadlineError, NotFoundError
 from ..formats import batch, optuna_database, optuna_journal
 from ..formats.archive import Archive
 from ..formats.columns import Columns, Reading
+from ..formats.inference import spans
+from ..formats.known import unheld
 from ..formats.optuna_study import OptunaStudy
-from ..formats.results import Results, content_keys
+from ..formats.results import Results
 from ..formats.sheet import Sheet
 from ..formats.text import read_text
 from ..study import Study
@@ -102,17 +105,32 @@ def _csv(client: Client, path: Path, arguments: Namespace) -> None:
     if columns.has("ticket"):
         return _report(client, columns.rows)
     archive = Results(columns).archive()
-    if existing is None or columns.has("study"):
+    if columns.has("study"):
         return _store(archive, archive.home(client, arguments.name))
-    there = set(content_keys(existing.trials()))  # they may have come in some other way
-    for trial in archive.trials:
-        trial |= {"held_by": existing.id} if trial["key"] in there else {}
-    return _store(archive, existing)
+    study = existing or archive.home(client, arguments.name)
+    space, stored, rows = study.info()["space"], list(study.trials()), archive.trials
+    archive.trials = unheld(rows, stored)
+    if not existing and not stored:
+        archive.notes.append(
+            f"its parameters are {', '.join(space)}, with the ranges that the rows span"
+        )
+    archive.notes += _outside(space, archive.trials)
+    return _store(archive, study, held=len(rows) - len(archive.trials))
 
 
-def _store(archive: Archive, study: Study) -> None:
+def _outside(space: dict[str, Any], trials: list[dict[str, Any]]) -> Iterator[str]:
+    for name, parameter in space.items():
+        values = (trial["params"][name] for trial in trials if name in trial["params"])
+        if strays := [value for value in values if not spans(parameter, value)]:
+            yield (
+                f"{name}: outside the study's space in {counted(len(strays), 'row')}, as"
+                f" {strays[0]!r:.40} is. To have those recommended, widen it in Settings"
+            )
+
+
+def _store(archive: Archive, study: Study, held: int = 0) -> None:
     added, updated = archive.store(study)
-    known = len(archive.trials) - added - updated
+    known = held + len(archive.trials) - added - updated
     others = f", {updated} updated" * bool(updated) + f", {known} already there" * bool(known)
     print(f"{study.name}: {counted(added, 'trial')} added{others}")
     for note in archive.notes:

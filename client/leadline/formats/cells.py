@@ -13,6 +13,8 @@ GROUPS = ["params", "versus", "metrics"]  # a column for each name within
 NESTED = ["created_at", "stop_reason", "voided_from", "free", "abandoned", "key"]
 NESTED += ["attributes", "steps", "replicates", "memo"]
 WORDS = {"true": True, "false": False, "null": None}
+EXCEL_WORDS = dict.fromkeys(["WAHR", "VRAI", "VERDADERO", "VERDADEIRO", "VERO", "WAAR"], True)
+EXCEL_WORDS |= dict.fromkeys(["FALSCH", "FAUX", "FALSO", "ONWAAR"], False)
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "-")
 NUMBER_LIKE = re.compile(r"[-+−]?([\d.,'’\s]*\d[\d.,]*([eE][-+−]?\d+)?\s*%?|inf|infinity)", re.I)
 RISKY_STARTS = ("=", "+", "-", "@", "'")  # a spreadsheet would run these as formulas
@@ -40,7 +42,7 @@ def from_cell(text: str) -> Any:
             return json.loads(text)
         except (ValueError, RecursionError):
             return text
-    return None if text == "None" else WORDS.get(text.lower(), text)
+    return None if text == "None" else WORDS.get(text.lower(), EXCEL_WORDS.get(text, text))
 
 
 def csv_text(rows: Iterable[Iterable[str]]) -> str:

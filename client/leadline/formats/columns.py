@@ -1,5 +1,6 @@
 """Works out what each column of a table of trials holds, and reads the rows accordingly."""
 
+import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -64,10 +65,11 @@ class Columns:
 
     def _role(self, column: str) -> tuple[str, str]:
         (group, name), plain = _split(column), folded(column)
-        if plain in self._objectives:
-            return "values", self._objectives[plain]
-        if plain in self._params and not (self.prefixed and (group or plain in FLAT)):
-            return "params", self._params.get(column, self._params[plain])
+        if objective := self._named(self._objectives, column):
+            return "values", objective
+        parameter = self._named(self._params, column)
+        if parameter and not (self.prefixed and (group or plain in FLAT)):
+            return "params", parameter
         if group == "values" and (self.prefixed or name.isdecimal()):
             return group, self._objectives.get(folded(name), plain if name.isdecimal() else name)
         if group == "params":
@@ -79,6 +81,11 @@ class Columns:
             return "", field
         return "other" if self.prefixed or self._params else "params", column
 
+    def _named(self, names: dict[str, str], column: str) -> str | None:
+        """Another spelling counts only if no column has the exact one."""
+        name = names.get(column) or names.get(folded(column))
+        return None if name != column and name in self.sheet.header else name
+
     def _cells(self, column: int, group: str, name: str) -> list[Any]:
         sheet = self.sheet
         if group == "metrics":  # null is kept apart from a metric that was not reported
@@ -88,6 +95,8 @@ class Columns:
             return sheet.numbers(column)
         if not group and name.endswith("_at"):
             return sheet.times(column)
+        if not group and name in ("attributes", "replicates"):
+            return list(map(_literal, sheet.values(column)))
         return sheet.texts(column) if not group and name in TEXTS else sheet.values(column)
 
     def _fill(self, column: int, group: str, name: str) -> None:
@@ -118,3 +127,11 @@ def _split(column: str) -> tuple[str, str]:
 
 def _by_spelling(names: Sequence[str]) -> dict[str, str]:
     return {folded(name): name for name in names} | {name: name for name in names}
+
+
+def _literal(value: Any) -> Any:
+    """A data frame writes dicts and lists as Python does."""
+    try:
+        return ast.literal_eval(value) if isinstance(value, str) else value
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return value

@@ -32,6 +32,12 @@ def from_values(values: Sequence[Any]) -> Parameter:
     return Ordinal(seen) if doubling else Int(low, high, log=log)
 
 
+def spans(parameter: Parameter, value: Any) -> bool:
+    if "choices" in parameter:
+        return value in parameter["choices"]
+    return type(value) in (int, float) and parameter["low"] <= value <= parameter["high"]
+
+
 def distinct(choices: Sequence[Any]) -> list[Any]:
     """1, 1.0 and true are three."""
     return list({_spelling(choice): choice for choice in choices}.values())

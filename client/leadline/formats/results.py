@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InvalidInputError
@@ -11,18 +10,21 @@ from ..space import Categorical, Parameter
 from .archive import Archive
 from .columns import Columns, Row
 from .inference import distinct, from_values, with_conditions
+from .known import content_keys
 from .sheet import folded
 from .text import fingerprint, strict_json
 
 STATES = {name: name for name in ("queued", "running", "complete", "failed", "pruned", "void")}
 STATES |= dict.fromkeys(["fail", "crashed", "killed", "error"], "failed") | {"waiting": "queued"}
 STATES |= dict.fromkeys(["completed", "finished", "ok"], "complete")
+MOST_CHOICES = 12
 
 
 class Results:
     def __init__(self, columns: Columns) -> None:
         self._columns, self._sheet, self._reading = columns, columns.sheet, columns.reading
         self._objectives, self._names = columns.names_in("values"), columns.names_in("params")
+        self._notes = list(self._sheet.notes)
 
     def archive(self) -> Archive:
         rows, stem = self._columns.rows, self._sheet.path.stem
@@ -33,6 +35,7 @@ class Results:
         if not self._objectives and not self._columns.has("value"):
             columns = ", ".join(filter(None, self._sheet.header))[:300]
             raise self._fault(f"which column is the result? Give --metric and one of: {columns}")
+        self._drop_bare_results(rows)
         trials = [self._settled(index, row) for index, row in enumerate(rows)]
         if not any(trial["params"] for trial in trials):
             raise self._fault("it has no rows of parameters below its header")
@@ -41,13 +44,18 @@ class Results:
         for name, parameter in fields["space"].items():
             self._fit(name, parameter, trials, may_lack=name in fields.get("assumed", ()))
         origin = "csv " + fingerprint(stem, sorted(map(folded, self._names)), fields["direction"])
-        note = (
-            f"its parameters are {', '.join(fields['space'])}, with the ranges that the rows span"
-        )
-        return Archive(stem, origin, fields, _keyed(trials), [] if self._reading.study else [note])
+        return Archive(stem, origin, fields, _keyed(trials), self._notes)
 
     def _fault(self, problem: str) -> InvalidInputError:
         return InvalidInputError(f"{self._sheet.path}: {problem}")
+
+    def _drop_bare_results(self, rows: list[Row]) -> None:
+        """Below a table, a number with no parameters is a sum or a mean."""
+        several = len(self._names) > 1  # or else the only parameter may be null
+        while several and rows and not rows[-1]["params"] and "state" not in rows[-1]:
+            rows.pop()
+            line = self._sheet.lines[len(rows)]
+            self._notes.insert(0, f"line {line} is passed over, as it has no parameters")
 
     def _settled(self, index: int, row: Row) -> Row:
         results = row.pop("values", {})
@@ -79,12 +87,21 @@ class Results:
         finished = [trial["params"] for trial in trials if trial["state"] == "complete"]
         space = with_conditions(space, finished)
         for name, parameter in space.items():
-            # A data frame writes None as an empty cell.
-            gaps = "when" not in parameter and any(name not in params for params in finished)
-            if gaps and parameter["type"] == "categorical":
-                space[name] = Categorical(distinct([*parameter["choices"], None]))
+            if "when" not in parameter and any(name not in params for params in finished):
+                values = [trial["params"][name] for trial in trials if name in trial["params"]]
+                space[name] = self._with_gaps(name, parameter, values)
         objectives = dict(zip(self._objectives, directions, strict=True)) if count > 1 else None
         return {"space": space, "direction": directions[0], "objectives": objectives}
+
+    def _with_gaps(self, name: str, parameter: Parameter, values: list[Any]) -> Parameter:
+        """A data frame writes None as an empty cell. Numbers are choices if a few of them recur."""
+        choices = parameter.get("choices") or sorted(set(values))
+        few = len(choices) <= min(MOST_CHOICES, len(values) / 2)
+        if few or parameter["type"] == "categorical":
+            self._notes.append(f"{name}: its empty cells are taken as the choice null")
+            return Categorical(distinct([*choices, None]))
+        self._notes.append(f"{name}: rows that leave it empty cannot be recommended")
+        return parameter
 
     def _spanning(self, name: str, trials: list[Row]) -> Parameter | None:
         values = {
@@ -120,17 +137,6 @@ class Results:
                 params[name] = spelled.get(folded(str(params[name])), params[name])
             elif not choices and type(params[name]) not in (int, float):
                 raise self._sheet.fault(index, f"{name}: {params[name]!r:.60} is not a number")
-
-
-def content_keys(trials: Iterable[Row]) -> Iterator[str]:
-    """Alike for the same result, however a file has been sorted, saved or added to."""
-    seen: Counter[str] = Counter()
-    for trial in trials:
-        params = trial["params"]
-        said: list[Any] = [trial.get("value"), *(params[x] for x in sorted(params, key=folded))]
-        key = fingerprint([f"{x:.12g}" if type(x) in (int, float) else x for x in said])
-        seen[key] += 1
-        yield f"{key}-{seen[key]}"
 
 
 def _keyed(trials: list[Row]) -> list[Row]:

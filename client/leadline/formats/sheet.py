@@ -17,6 +17,8 @@ from .text import read_text
 
 SEPARATORS = ",;\t|"
 PREAMBLE = 50  # rows that may stand above the header
+SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|best|std|stdev):?", re.I)
+EXCEL_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z/0.]*[!?]?")  # as #DIV/0!, in any language
 ABSENT: Any = object()
 
 
@@ -45,6 +47,7 @@ class Sheet:
         )
         self.rows: list[list[str]] = []
         self.lines: list[int] = []
+        self.notes: list[str] = []
         try:
             self.header = [name.strip() for name in next(islice(reader, start, None), [])]
             for cells in reader:
@@ -57,6 +60,7 @@ class Sheet:
                 f"{path}:{reader.line_num}: {error}; check its quotes"
             ) from None
         self._check_shape()
+        self._drop_summaries()
         self._notation = Notation(self.rows, self._separator, decimal, day_first)
 
     def fault(self, row: int, problem: str) -> InvalidInputError:
@@ -76,8 +80,14 @@ class Sheet:
 
     def numbers(self, column: int) -> list[Any]:
         """The same, where any other cell is a fault. NaN is a number here."""
-        pairs = zip(self.rows, self._read(column, self._number), strict=True)
-        return [math.nan if row[column].lower() == "nan" else number for row, number in pairs]
+        texts, numbers = [row[column] for row in self.rows], self._read(column, self._number)
+        if any(text.endswith("%") for text in texts):
+            for index, (text, number) in enumerate(zip(texts, numbers, strict=True)):
+                if number is not ABSENT and 1 < abs(number) < math.inf and text[-1] != "%":
+                    problem = f"is {text} a percentage, as others are? Give it a % too"
+                    raise self.fault(index, f"{self.header[column]}: {problem}")
+        pairs = zip(texts, numbers, strict=True)
+        return [math.nan if text.lower() == "nan" else number for text, number in pairs]
 
     def times(self, column: int) -> list[Any]:
         return self._read(column, self._notation.time)
@@ -88,6 +98,22 @@ class Sheet:
         footnote = len(cells) == 1 < len(self.header) and not NUMBER_LIKE.fullmatch(cells[0])
         units = not self.rows and all(re.fullmatch(r"\(.*\)|-+", text) for text in filled)
         return not filled or cells == self.header or footnote or units
+
+    def _drop_summaries(self) -> None:
+        """A word such as `max` may be a choice too, but then its row is like those above."""
+        end = len(self.rows)
+        while end > 1 and SUMMARY.fullmatch(next(filter(None, self.rows[end - 1]))):
+            end -= 1
+        above = self.rows[:end]
+
+        def stands_out(row: list[str]) -> bool:
+            label = next(column for column, text in enumerate(row) if text)
+            gap = row[label + 1 : label + 2] == [""] and all(each[label + 1] for each in above)
+            return gap or all(not x[label] or NUMBER_LIKE.fullmatch(x[label]) for x in above)
+
+        while len(self.rows) > end and stands_out(self.rows[-1]):
+            self.rows.pop()
+            self.notes.insert(0, f"line {self.lines.pop()} is passed over, as a summary")
 
     def _check_shape(self) -> None:
         names = [name for name in self.header if name]
@@ -119,6 +145,8 @@ class Sheet:
         value = self._value(text)
         if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
             return float(value.replace(",", "."))  # typed in, among written points
+        if isinstance(value, str) and EXCEL_ERROR.fullmatch(value):
+            return ABSENT
         if value is not None and type(value) not in (int, float):
             raise ValueError(f"{text!r:.60} is not a number")
         return ABSENT if value is None else value

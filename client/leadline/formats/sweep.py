@@ -33,19 +33,24 @@ def is_sweep(document: Document) -> bool:
 def from_document(document: Document) -> StudyFile:
     sweep, notes = Fields(document, "", document.data), []
     metric, space, paths, written_as = sweep.group("metric"), {}, {}, {}
+    method = sweep.one_of("method", list(METHODS), "bayes")
     for path, spec in _leaves(sweep.group("parameters"), ()):
         if (name := ".".join(path)) in space:
             raise spec.fault("", f"another parameter is also called {name}; rename one")
         space[name], note = _parameter(spec)
         paths[name], written_as[f"space.{name}"] = path, spec.field
         notes += [f"{name}: {note}"] if note else []
+        if "q" in spec.data and not str(spec.data.get("distribution")).startswith("q_"):
+            notes.append(f"{name}: q is not honoured without a q_ distribution, such as q_uniform")
+        if method == "grid" and space[name]["type"] == "float" and "step" not in space[name]:
+            notes.append(f"{name}: the grid has only a few evenly spaced values of this range")
     if not space:
         raise sweep.fault(
             "parameters", f"give at least one; the file has {', '.join(map(str, sweep.data))}"
         )
     fields = {
         "space": space,
-        "algorithm": METHODS[sweep.one_of("method", list(METHODS), "bayes")],
+        "algorithm": METHODS[method],
         "direction": metric.one_of("goal", ["minimize", "maximize"], "minimize"),
         "budget": sweep.data.get("run_cap"),
         "target": metric.data.get("target"),

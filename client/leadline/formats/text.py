@@ -11,13 +11,14 @@ from charset_normalizer import from_bytes
 
 from ..errors import InvalidInputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 LONGEST_NAME = 190  # leaves room for a suffix
 
 
 def read_text(path: Path) -> str:
-    found = from_bytes(
-        path.read_bytes(), threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
+    # By our order: the library's own ranking takes a few Greek letters for Windows-1252.
+    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=ENCODINGS)
+    found = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
     if found is None:
         raise InvalidInputError(f"{path}: this is not a text file; save it as UTF-8")
     return str(found)
