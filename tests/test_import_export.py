@@ -186,7 +186,7 @@ def test_a_table_that_has_grown(cli, connected):
     path.write_text("x,seed,state,loss\n1,1,complete,5\n3,1,running,\n2,1,running,\n")
     cli("import", path, *LOSS)
     path.write_text(
-        "x,seed,state,loss\n1,2,complete,5\n3,1,complete,6\n2,1,failed,\n9,1,complete,1\n"
+        "x,seed,state,loss\n1,2,complete,5\n3,1.0,complete,6\n2,1,failed,\n9,1,complete,1\n"
     )
     printed = cli("import", path, *LOSS)
     assert "2 trials added, 2 updated" in printed

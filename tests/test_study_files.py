@@ -118,6 +118,12 @@ def test_every_sweep_distribution(create, spec, expected):
     assert ("Note: p:" in create.printed) == any(x in spec for x in ("normal", "beta", "probab"))
 
 
+def test_a_sweep_notes_an_ignored_q_and_a_gridded_range(create):
+    create("method: grid\nparameters: {a: {min: 0, max: 1, q: 0.25}, b: {min: 0.0, max: 1.0}}")
+    assert "a: q is not honoured" in create.printed
+    assert "b: the grid has only a few" in create.printed
+
+
 def test_a_sweeps_cap_target_and_hyperband(create):
     study = create("""method: random
 project: p

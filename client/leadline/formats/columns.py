@@ -102,7 +102,8 @@ class Columns:
     def _fill(self, column: int, group: str, name: str) -> None:
         values = self._cells(column, group, name)
         numeric = all(x is ABSENT or type(x) in (int, float) for x in values)
-        if group == "params" and numeric and not self.has("study") and self._is_whole(name, values):
+        counted = (group == "params" and not self.has("study")) or (group, name) == ("", "seed")
+        if counted and numeric and self._is_whole(name, values):
             values = [x if x is ABSENT else int(x) for x in values]
         if group == "other":
             group = "metrics" if numeric else "attributes"
