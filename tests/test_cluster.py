@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 
 import leadline
+from leadline import account
 from leadline_server.algorithms.greedy.tuner import Greedy
 from leadline_server.domain import limits
 
@@ -203,3 +205,35 @@ def test_a_connection_that_postgres_dropped_while_idle_costs_no_error(postgres):
         postgres.stop()
         postgres.start()
         assert get(f"{client.url}/readyz").status_code == 200
+
+
+@pytest.mark.parametrize("another_server_goes_on", [False, True])
+def test_servers_follow_a_database_that_goes_back_in_time(postgres, another_server_goes_on):
+    database = postgres.new_database()
+    with leadline.local(database) as client, psycopg.connect(database, autocommit=True) as db:
+        study = client.study("a", X, algorithm="random")
+        study.optimize(lambda trial: 1, 2, progress=False)
+        db.execute("CREATE TABLE earlier AS TABLE studies")
+        study.optimize(lambda trial: -5, 2, progress=False)
+        assert study.best().observed.value == -5
+        db.execute("DELETE FROM trials WHERE number > 1; DELETE FROM keys")
+        columns = ", ".join(column.name for column in db.execute("TABLE earlier").description)
+        db.execute(f"UPDATE studies SET ({columns}) = (TABLE earlier)")
+        if another_server_goes_on:
+            postgres.stop(), postgres.start()
+            with leadline.local(database) as other:
+                other.study("a").optimize(lambda trial: 2, 3, progress=False)
+        assert study.best().observed.value == 1
+        assert study.ask(heartbeat=False).number == 2 + 3 * another_server_goes_on
+
+
+def test_a_database_without_its_tables_is_not_ready(postgres):
+    database = postgres.new_database()
+    with leadline.local(database) as client, psycopg.connect(database, autocommit=True) as db:
+        db.execute("DROP TABLE studies CASCADE")
+        assert get(f"{client.url}/readyz").status_code == 503
+
+
+def test_the_accounts_token_works_on_postgres_too(postgres):
+    with ServerProcess(postgres.new_database(), token=account.own_token()):
+        assert leadline.Client().studies() == []

@@ -155,6 +155,14 @@ def test_min_gain_does_not_hope_for_what_lies_where_trials_fail(one_client):
     assert study.best().value < -0.55
 
 
+@pytest.mark.parametrize(("noise_free", "status"), [(False, "active"), (True, "done")])
+def test_a_few_wins_do_not_reach_a_rate(one_client, noise_free, status):
+    options = {"direction": "maximize", "target": 0.9, "noise_free": noise_free}
+    study = one_client.study(unique_name(), X, **options)
+    study.add([{"params": {"x": 1}, "value": 1}] * 4)
+    assert study.info()["status"] == status
+
+
 def test_one_noisy_result_does_not_reach_the_target(one_client):
     study = one_client.study(unique_name(), X, target=0.1)
     study.ask().tell(0.05, sem=1)

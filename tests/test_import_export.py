@@ -62,6 +62,34 @@ def test_an_import_keeps_a_baseline_that_an_edit_ruled_out(cli, new_database):
         assert (contents(copy := client.study("edited")), copy.best()) == before
 
 
+def test_a_later_export_brings_its_voids_and_the_sources_that_exist(cli, new_database):
+    source, target = new_database(), new_database()
+    past = [{"params": {"x": x}, "value": x} for x in (1, 2)]
+    with leadline.local(source) as client, leadline.local(target) as other:
+        client.study("a", X).add(past), client.study("b", X).add(past)
+        other.study("b", X).add(past)
+        client.study("c", X, warm_start=["a", "b"]).add(past)
+    for said in ("there is no study a", "1 updated", "2 already there"):
+        cli("export", "c", "-o", "c.json", "--db", source)
+        assert said in cli("import", "c.json", "--db", target)
+        with leadline.local(source) as client:
+            client.study("c").void(0)
+    with leadline.local(target) as other:
+        assert (other.study("c").best().value, other.study("c").info()["warm_start"]) == (2, ["b"])
+
+
+def test_a_batch_that_outlived_its_study_can_still_be_imported(cli, connected):
+    study = connected.study(unique_name(), X)
+    cli("suggest", study.name, "-o", "batch.csv")
+    study.delete()
+    study, rows = connected.study(study.name, X), pd.read_csv("batch.csv").assign(value=3)
+    rows.to_csv("batch.csv", index=False)
+    assert "remove the ticket column" in cli("import", "batch.csv", fails=True)
+    rows.drop(columns="ticket").to_csv("batch.csv", index=False)
+    cli("import", "batch.csv", "--name", study.name)
+    assert study.best().value == 3
+
+
 def test_an_integer_beyond_any_float_does_not_lock_the_study(one_client):
     study, huge = one_client.study(unique_name(), X), {"x": 10**400}
     trial = {"key": "a", "state": "complete", "params": huge, "value": 1}

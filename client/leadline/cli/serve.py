@@ -31,23 +31,25 @@ def serve(arguments: Namespace) -> None:
     if not given and arguments.db.startswith(("postgres://", "postgresql://", "postgresql+")):
         raise LeadlineError(
             "On Postgres, every server must share one token. Set LEADLINE_TOKEN, for instance to"
-            " the output of `openssl rand -hex 32`."
+            " the output of `openssl rand -hex 32`. To keep the workers of this account's earlier"
+            f" server, use the token in {account.token_file()}."
         )
     token = given or account.own_token()
+    own = token == account.saved_token()
     names = ("db", "host", "port", "device", "workers", "tls_cert", "tls_key")
     settings = {name: getattr(arguments, name) for name in names}
-    server = make_server(**settings, token=token, provable=not given, owns_process=True)
-    if not given:
+    server = make_server(**settings, token=token, provable=own, owns_process=True)
+    if own:
         account.save_url(server.url)
     if arguments.json:
-        token_file = None if given else str(account.token_file())
+        token_file = str(account.token_file()) if own else None
         print_json({"url": server.url, "db": str(server.database), "token_file": token_file})
     else:
         print(f"Leadline is serving {server.database} at {server.url}")
         # The part after # never leaves the browser, so it reaches no log.
         link = f"#token={quote(token, safe='')}" if sys.stdout.isatty() else ""
         print(f"Dashboard: {server.url}/{link}\nAPI reference: {server.url}/docs")
-        print(_how_to_connect(server.url, None if given else token))
+        print(_how_to_connect(server.url, token if own else None))
     sys.stdout.flush()
     server.run()
 

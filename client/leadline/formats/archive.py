@@ -60,7 +60,7 @@ class Archive:
         return study
 
     def store(self, study: Study) -> tuple[int, int]:
-        """How many trials were new, and how many had gained a result."""
+        """How many trials were new, and how many had gained a result or been voided."""
         news = [trial for trial in self.trials if trial.pop("held_by", self.origin) != study.id]
         batches, totals = list(_batches(news)), Counter[str]()
         bodies = (encoded({"trials": batch}) for _, batch in batches)
@@ -81,10 +81,13 @@ class Archive:
             except (InvalidInputError, NotFoundError, ConflictError) as error:
                 # These two can stop making sense, after an edit or on another server.
                 at_fault = re.match(r"baseline|warm_start", str(error))
-                if not at_fault or not fields.pop(at_fault[0], None):
+                if not at_fault or not (given := fields.pop(at_fault[0], None)):
                     raise
                 if at_fault[0] == "warm_start":
-                    self.notes.append(f"its warm_start is left out ({error})")
+                    named = re.match(r"warm_start: (?:there is no study )?([\w.-]+)", str(error))
+                    if named and named[1] in given:
+                        fields["warm_start"] = [each for each in given if each != named[1]]
+                    self.notes.append(f"a source of its warm start is left out ({error})")
                 continue
             study = Study(client.connection, name, info["id"])
             if baseline := "baseline" not in fields and self.fields.get("baseline"):

@@ -16,6 +16,10 @@ from .cells import cell, csv_text
 Row = dict[str, Any]
 ROUNDING = 0.005
 TICKET = re.compile(r"([\w.-]+)/([0-9a-f]{16})/(\d+)/(\d+)")
+STALE = (
+    "{0} has been deleted or restored since this ticket was written. To add the results as new"
+    " trials, remove the ticket column and import with --name {0}"
+)
 
 
 def blank_rows(study: Study, trials: list[Trial]) -> list[Row]:
@@ -71,7 +75,8 @@ def report(client: Client, rows: list[Row]) -> tuple[Counter[str], list[str]]:
             outcomes[_report(Study(client.connection, name, id), number, int(attempt), row)] += 1
         except ApiError as error:
             outcomes["refused"] += 1
-            refusals.append(f"trial {number}: {error}")
+            stale = str(error).startswith("Leadline-Study-Id")
+            refusals.append(f"trial {number}: {STALE.format(name) if stale else error}")
     return outcomes, refusals
 
 

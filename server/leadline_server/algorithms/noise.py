@@ -6,6 +6,7 @@ AGREEING_REPEATS = 2
 FEW_VALUES = 5
 DOUBT = 0.02
 LIKELIEST_TIE = 0.7
+SCORES = frozenset({-1, 0, 0.5, 1})  # of one game
 
 
 class NoiseEvidence:
@@ -32,6 +33,10 @@ class NoiseEvidence:
         """Whether results take few values, as wins and losses do. A rare one is then no outlier."""
         return len(self._values) <= min(FEW_VALUES, self._results / 3)
 
+    def is_rate(self, target: float) -> bool:
+        """Whether results are wins and losses, so that only their mean can be this target."""
+        return self._values <= SCORES and not target.is_integer() and not self.absent
+
     def note(self, point: int, value: float, sem: float | None) -> None:
         self._differed |= bool(sem)
         self._results += 1
@@ -45,5 +50,7 @@ class NoiseEvidence:
         else:
             # A win or a loss repeats by chance. A value that other points share proves less.
             others = self._points_by_value[value] - 1 if len(self._points_by_value) > 1 else 0
-            self._chance_of_ties *= min(others / len(self._first_value), LIKELIEST_TIE)
+            game = self._values <= SCORES  # which may tie even where no other point has
+            chance = (others + game) / (len(self._first_value) + game)
+            self._chance_of_ties *= min(chance, LIKELIEST_TIE)
             self._agreeing += 1

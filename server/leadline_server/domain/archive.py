@@ -80,7 +80,7 @@ class Import(Model):
 
 class Imported(Model):
     added: int
-    updated: int = Field(description="Trials that had no result when they were last imported.")
+    updated: int = Field(description="Trials that have gained a result or been voided since.")
 
 
 class Export(Model):

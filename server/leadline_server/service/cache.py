@@ -83,6 +83,16 @@ class StudyCache:
             self._worked_out[what] = len(history.ended), work_out()
         return cast(T, self._worked_out[what][1])
 
+    def is_ahead(self, db: Connection, study: Progress) -> bool:
+        """Whether the database has gone back in time. `study` may merely have been read earlier."""
+        known = self.edition, self._revision
+
+        def lacks(progress: Progress) -> bool:
+            return progress.edition < known[0] or progress.revision < known[1]
+
+        now = studies.find(db, study.name) if lacks(study) else None
+        return now is not None and lacks(now[0])
+
     def catch_up(self, db: Connection, study: Progress) -> None:
         if study.revision <= self._revision:
             return
@@ -128,6 +138,9 @@ class Caches:
 
     def get(self, db: Connection, study: Progress) -> StudyCache:
         cache = self._by_id.get(study.id)
+        if cache and cache.is_ahead(db, study):
+            self.drop(study)
+            cache = None
         if cache is None or cache.edition < study.edition:
             cache = StudyCache(db, study, self._device)
         with self._lock:
@@ -147,6 +160,10 @@ class Caches:
     def drop(self, study: Progress) -> None:
         with self._lock:
             self._by_id.pop(study.id, None)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._by_id.clear()
 
 
 def definition_of(db: Connection, study: Progress) -> Definition:

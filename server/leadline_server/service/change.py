@@ -85,6 +85,14 @@ class Change:
             return self.update(trial, **columns, state="void", failure=why, finished_at=self.now)
         return self.update(trial, **columns | points, state="queued")
 
+    def void(self, trial: TrialRow) -> TrialRow:
+        if trial["voided_from"]:
+            return trial
+        # One that an edit ruled out would still be completed by a late result.
+        was = "queued" if trial["state"] == "void" else trial["state"]
+        self.study.exhausted, self.study.reached = False, None
+        return self.update(trial, state="void", voided_from=was)
+
     def redefine(self, definition: Definition) -> None:
         self.study.edition += 1
         self.study.exhausted, self.study.reached = False, None

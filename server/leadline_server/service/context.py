@@ -32,6 +32,10 @@ class Context:
     administrator: str = ""  # the digest of the server's own token
     caches: Caches = field(default_factory=Caches)
 
+    def __post_init__(self) -> None:
+        # What answers next may be a backup, or a replica that lagged.
+        self.database.on_lost_connection(self.caches.clear)
+
     @contextmanager
     def changing(self, ref: StudyRef) -> Iterator[Change]:
         """Every write to a study holds its row's lock, so revisions commit in order."""

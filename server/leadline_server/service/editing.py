@@ -60,12 +60,7 @@ def _check_unchanged(study: Study, was: dict[str, Any]) -> None:
 
 def void(context: Context, ref: StudyRef, number: int) -> Trial:
     with context.changing(ref) as change:
-        trial = find_trial(change.db, change.study, number)
-        if not trial["voided_from"]:
-            # One that an edit ruled out would still be completed by a late result.
-            was = "queued" if trial["state"] == "void" else trial["state"]
-            trial = change.update(trial, state="void", voided_from=was)
-            change.study.exhausted, change.study.reached = False, None
+        trial = change.void(find_trial(change.db, change.study, number))
     review(context, ref)
     return view(trial)
 

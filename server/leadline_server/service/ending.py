@@ -12,6 +12,7 @@ from .cache import StudyCache
 from .context import Context, StudyRef, find
 
 log = logging.getLogger("leadline")
+FEWEST_GAMES = 20  # a shorter run of wins is too common
 
 
 def review(context: Context, ref: StudyRef) -> None:
@@ -33,21 +34,32 @@ def review(context: Context, ref: StudyRef) -> None:
 
 
 def _why(context: Context, study: Progress, cache: StudyCache, history: History) -> str | None:
-    target, min_gain, sign = cache.definition.target, cache.definition.min_gain, history.sign
-    values = history.results["value"][history.eligible]
-    if target is not None and (values <= sign * target).any():
-        # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
-        noisy = history.noise.seen or isinstance(cache.definition.algorithm, NumericOptions)
-        if noisy and (len(values) < FEWEST_RESULTS or len(values) % (1 + len(values) // 100)):
-            return None
-        found = answer_for(context, study, cache, history).recommended
-        # Before any noise has shown, `greedy` repeats a result that its network doubts.
-        doubted = cache.definition.algorithm.name == "greedy" and history.unconfirmed is not None
-        if found and (not (noisy or doubted) or sign * found.value <= sign * target):
-            return f"the target of {target:g} is reached"
+    target, min_gain = cache.definition.target, cache.definition.min_gain
+    if target is not None and _reaches(target, context, study, cache, history):
+        return f"the target of {target:g} is reached"
     try:
         if min_gain is not None and gain_is_unlikely(history, cache.setting, min_gain):
             return f"a further gain of {min_gain:g} is unlikely"
     except Exception:
         log.exception("The fit failed, so the study goes on")
     return None
+
+
+def _reaches(
+    target: float, context: Context, study: Progress, cache: StudyCache, history: History
+) -> bool:
+    values, sign = history.results["value"][history.eligible], history.sign
+    if not (values <= sign * target).any():
+        return False
+    # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
+    algorithm, rate = cache.definition.algorithm, history.noise.is_rate(target)
+    noisy = rate or history.noise.seen or isinstance(algorithm, NumericOptions)
+    fewest = FEWEST_GAMES if rate else FEWEST_RESULTS
+    if noisy and (len(values) < fewest or len(values) % (1 + len(values) // 100)):
+        return False
+    if not (found := answer_for(context, study, cache, history).recommended):
+        return False
+    # Before any noise has shown, `greedy` repeats a result that its network doubts.
+    doubted = algorithm.name == "greedy" and history.unconfirmed is not None
+    claims = (rate and found.interval) or [found.value]
+    return not (noisy or doubted) or all(sign * claim <= sign * target for claim in claims)

@@ -31,6 +31,9 @@ def take_in(context: Context, ref: StudyRef, sent: Import) -> Imported:
             elif number is not None and (
                 number not in unrun or trial.state in ("queued", "running", "void")
             ):
+                if trial.voided_from and number not in unrun:
+                    [stored] = trials.some(db, study.id, [number])
+                    updated += change.void(stored) is not stored
                 continue
             place = study.next_number + len(new_rows) if number is None else number
             row, its_steps = _row(definition, trial, place, f"trials.{index}.")

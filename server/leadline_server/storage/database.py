@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ log = logging.getLogger("leadline")
 CONNECTIONS = 10
 WAIT_SECONDS = 30
 IDLE_SECONDS = 0.1
+UNDEFINED_TABLE = "42P01"
 POSTGRES_WAITS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
 
 
@@ -51,6 +52,9 @@ class Database:
             return str(self.url.database)
         return self.url.difference_update_query(["password"]).render_as_string()
 
+    def on_lost_connection(self, react: Callable[[], None]) -> None:
+        sa.event.listen(self.engine, "invalidate", lambda *_: react())
+
     def _configure(self, connection: Any, _: Any) -> None:
         if self.is_sqlite:
             connection.executescript(
@@ -69,7 +73,10 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except sa.exc.OperationalError as error:
+        except (sa.exc.OperationalError, sa.exc.ProgrammingError) as error:
+            emptied = getattr(error.orig, "sqlstate", None) == UNDEFINED_TABLE
+            if isinstance(error, sa.exc.ProgrammingError) and not emptied:
+                raise
             cause = str(error.orig).partition("\n")[0]
             if time.monotonic() > self._quiet_until:  # every waiting worker meets the same fault
                 self._quiet_until = time.monotonic() + 10
