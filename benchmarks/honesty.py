@@ -3,6 +3,7 @@
 import sys
 import uuid
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -42,7 +43,18 @@ def tuned(
     return study
 
 
-def intervals(job: tuple) -> list[float]:
+def imported(
+    space: dict, objective: Callable[[dict], float], count: int, seed: int, **options
+) -> leadline.Study:
+    study = client().study(uuid.uuid4().hex, space, seed=seed, **options)
+    study.ask().tell(objective(options["baseline"]))
+    rng = np.random.default_rng(seed)
+    points = [problems.sample(space, rng) for _ in range(count)]
+    study.add({"params": params, "value": objective(params)} for params in points)
+    return study
+
+
+def intervals(job: tuple, made: Callable[..., leadline.Study] = tuned) -> list[float]:
     """Covered, width over one measurement's, gain covered, and estimated over true noise."""
     name, kind, level, budget, _ = job
     rng = np.random.default_rng([1, *repr(job).encode()])
@@ -57,7 +69,7 @@ def intervals(job: tuple) -> list[float]:
         return problem.truth(params) + scale * NOISES[kind].rvs(random_state=rng)
 
     baseline = problems.sample(problem.space, rng)
-    best = tuned(problem.space, observe, budget, int(rng.integers(2**31)), baseline=baseline).best()
+    best = made(problem.space, observe, budget, int(rng.integers(2**31)), baseline=baseline).best()
     truth, (low, high) = problem.truth(best.params), best.recommended.interval
     repeats = [observe(best.params) for _ in range(300)]
     gain = problem.truth(baseline) - truth
@@ -121,6 +133,16 @@ def show_intervals() -> None:
     print_table([*heading, "gain covered", "noise ÷ truth"], rows)
 
 
+def show_imported() -> None:
+    groups = {
+        (count,): list(product(FUNCTIONS, ["Gaussian"], LEVELS, [count], range(SEEDS)))
+        for count in (30, 300, 1000)
+    }
+    results = grouped(partial(intervals, made=imported), groups)
+    rows = [[*group, len(r), r[:, 0].mean(), r[:, 2].mean()] for group, r in results.items()]
+    print_table(["random trials", "studies", "value covered", "gain covered"], rows)
+
+
 def show_pure_noise() -> None:
     groups = {(kind,): list(product([kind], BUDGETS, range(25))) for kind in NOISES}
     rows = [[*group, len(r), *r.mean(axis=0)] for group, r in grouped(pure_noise, groups).items()]
@@ -140,6 +162,7 @@ def show_failures() -> None:
 
 def main() -> None:
     parts = {"intervals": show_intervals, "noise": show_pure_noise, "failures": show_failures}
+    parts["imported"] = show_imported
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -261,3 +261,18 @@ def test_failures_that_strike_anywhere_do_not_hold_the_search_back(one_api):
     rng, study = np.random.default_rng(0), greedy(one_api, PLANE, budget=35)
     study.run(lambda x, y: None if rng.random() < 0.3 else (x - 0.9) ** 2 + (y - 0.1) ** 2)
     assert study.best()["observed"]["value"] < 0.002
+
+
+@pytest.mark.parametrize("shape", [lambda square: square, lambda square: (9 * square) ** 3])
+def test_the_interval_holds_after_random_trials(one_api, shape):
+    space, held = {name: PLANE["x"] for name in "abcdef"}, 0
+    for seed in range(4):
+        study, rng = greedy(one_api, space, seed=seed), np.random.default_rng(seed)
+        points = rng.random((400, 6))
+        values = shape(((points - 0.4) ** 2).sum(axis=1)) + rng.normal(0, 0.03, 400)
+        params = (dict(zip(space, point.tolist(), strict=True)) for point in points)
+        study.add(*({"params": p, "value": v} for p, v in zip(params, values, strict=True)))
+        found = study.best()["recommended"]
+        truth = shape(sum((x - 0.4) ** 2 for x in found["params"].values()))
+        held += found["interval"][0] <= truth <= found["interval"][1]
+    assert held >= 3

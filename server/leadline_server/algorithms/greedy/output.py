@@ -13,6 +13,7 @@ from .surrogate import Surrogate, epoch_of
 class Output:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._surrogate, self._setting = Surrogate(encoding, setting), setting
+        self._for_answers = Surrogate(encoding, setting, free_warp=True)
         self._forecasters: dict[int, Forecaster] = {}
         self._settled: Data | None = None
 
@@ -20,7 +21,8 @@ class Output:
         return self._surrogate.fit(self.data(history), history.memo.get(history.label), rng)
 
     def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
-        return self._surrogate.careful_fit(self.data(history), history.memo.get(history.label), rng)
+        memo = history.memo.get(history.label)
+        return self._for_answers.careful_fit(self.data(history), memo, rng)
 
     def forecaster(self, history: History, count: int | None = None) -> Forecaster:
         """From the first `count` trials that ended. A large study refreshes it less often."""

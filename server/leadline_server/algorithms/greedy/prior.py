@@ -55,20 +55,24 @@ class Prior:
         numbers: Array | None = None,
         warped: bool = True,
         trust: Array = FULL_TRUST,
+        free: bool = False,
     ) -> None:
-        self.inputs, self.warped, self.trust = inputs, warped, trust
+        self.inputs, self.warped, self.trust, self.free = inputs, warped, trust, free
         self.numbers = self.expected if numbers is None else numbers
         self.shared = Shared(*self.numbers[:SHARED].tolist())
         self.own_scale, self.own_local = self.numbers[SHARED:].reshape(2, -1)
-        # A learned warp helps in a wide space. In a narrow one it fits the bad results at the
-        # expense of the good, so there it stays a logarithm.
-        self.warp_freedom = warped * min(1.0, max(0.0, inputs.active_count / 10 - 1.2))
+        # A learned warp helps the search in a wide space. In a narrow one it fits the bad results
+        # at the expense of the good, so there it stays a logarithm unless it is `free`.
+        self.warp_freedom = warped * min(1.0, max(float(free), inputs.active_count / 10 - 1.2))
 
     def with_numbers(self, numbers: Array) -> "Prior":
-        return Prior(self.inputs, numbers, self.warped, self.trust)
+        return Prior(self.inputs, numbers, self.warped, self.trust, self.free)
 
     def trusting(self, trust: Array) -> "Prior":
-        return Prior(self.inputs, self.numbers, self.warped, trust)
+        return Prior(self.inputs, self.numbers, self.warped, trust, self.free)
+
+    def with_free_warp(self) -> "Prior":
+        return Prior(self.inputs, self.numbers, self.warped, self.trust, free=True)
 
     @property
     def expected(self) -> Array:

@@ -38,8 +38,11 @@ def epoch_of(count: int) -> tuple[int, int]:
 
 
 class Surrogate:
-    def __init__(self, encoding: Encoding, setting: Setting, warped: bool = True) -> None:
-        self._encoding, self._setting, self._warped = encoding, setting, warped
+    def __init__(
+        self, encoding: Encoding, setting: Setting, warped: bool = True, free_warp: bool = False
+    ) -> None:
+        self._encoding, self._setting = encoding, setting
+        self._warped, self._free_warp = warped, free_warp
         self._epoch: tuple[int, bool] | None = None
         self._frozen: Fit
         self._taught = 0
@@ -111,6 +114,9 @@ class Surrogate:
 
     def _settled(self, prior: Prior, data: Data, gaps: Gaps) -> tuple[Prior, Sample]:
         sample = self._sample(data, gaps, None)
+        # Any warp that is steep enough at a common value would look likely.
+        if self._free_warp and np.unique_counts(data.values).counts.max() <= len(data.values) / 4:
+            prior = prior.with_free_warp()
         if not gaps.flat:
             prior = learn(trusting(prior, sample), sample, THOROUGH)
             sample = self._sample(data, gaps, prior)
