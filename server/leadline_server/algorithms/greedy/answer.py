@@ -18,7 +18,7 @@ from .search import evolve
 
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
 LEADING = 0.4  # the share of trials that the interval is checked against
-FRONTMOST = 8  # trials, whose mean result the interval reaches
+FOREMOST = 8  # trials, whose mean result the interval reaches
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
 
@@ -140,7 +140,6 @@ def _value_draws(
     rng: np.random.Generator,
 ) -> tuple[Array, float]:
     """Draws of the expected gap at a point, and one result's standard deviation there."""
-    assert fit.held_out is not None
     target = fit.network(point[None])[0, 0]
 
     def in_gaps(variance: float) -> float:
@@ -148,30 +147,40 @@ def _value_draws(
 
     centre = float(fit.warp.inverse(np.array(target)))
     doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
+    if not checked and len(own := history.rows_at(point)):  # as far as is known, it is exact
+        centre = fit.gaps.of(history.results["value"][own]).mean()
+    gaps, predicted = _leading_first(fit, history, target)
     achieved = -np.inf
-    if (checked or not history.noise.absent) and fit.held_out.finished.sum() > 1:
-        gaps, predicted = (column[fit.held_out.finished] for column in fit.held_out[:2])
-        # Repeats rank together: each one's own prediction is low just when its result is high.
-        _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
-        ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
-        if history.limits:  # the point need not be among the best of all
-            ranks = np.abs(ranks - target)
-        leading = np.argsort(ranks, kind="stable")[: max(8, int(LEADING * len(gaps)))]
-        achieved = _winsorised(
-            gaps[leading[: np.clip(len(gaps) // 4, 1, FRONTMOST)]], history
-        ).mean()
-        if checked:
-            errors = _winsorised(gaps[leading] - fit.warp.inverse(predicted[leading]), history)
-            if history.noise.coarse:  # a run of wins does not rule out a loss
-                errors = np.append(errors, gaps.max() - centre)
-                noise = max(noise, errors.std())
-            surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
-            centre, noise = centre + errors.mean(), noise * surprise
-            doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
+    if len(gaps) > 1 and (checked or not history.noise.absent):
+        achieved = _winsorised(gaps[: np.clip(len(gaps) // 4, 1, FOREMOST)], history).mean()
+    if len(gaps) > 1 and checked:
+        errors = (gaps - fit.warp.inverse(predicted))[: max(8, int(LEADING * len(gaps)))]
+        errors = _winsorised(errors, history)
+        if history.noise.coarse:  # a run of wins does not rule out a loss
+            errors = np.append(errors, gaps.max() - centre)
+            noise = max(noise, errors.std())
+        surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
+        centre, noise = centre + errors.mean(), noise * surprise
+        doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
     # Where trials are sparse, what the network promises beyond the best of them may not be there.
     down, up = WIDENING * doubt, max(WIDENING * doubt, (achieved - centre) / 1.645)
     scores = rng.permutation(_normal_scores(np.arange(DRAWS)))
     return centre + scores * np.where(scores > 0, up, down), noise
+
+
+def _leading_first(fit: Fit, history: History, target: float) -> tuple[Array, Array]:
+    """The finished trials' gaps, and the targets predicted without them."""
+    assert fit.held_out is not None
+    gaps, predicted = (column[fit.held_out.finished] for column in fit.held_out[:2])
+    if len(gaps) < 2:
+        return gaps, predicted
+    # Repeats rank together: each one's own prediction is low just when its result is high.
+    _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
+    ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
+    if history.limits:  # the point need not be among the best of all
+        ranks = np.abs(ranks - target)
+    order = np.argsort(ranks, kind="stable")
+    return gaps[order], predicted[order]
 
 
 def _reference_draws(
