@@ -265,7 +265,7 @@ def test_failures_that_strike_anywhere_do_not_hold_the_search_back(one_api):
 
 @pytest.mark.parametrize("shape", [lambda square: square, lambda square: (9 * square) ** 3])
 def test_the_interval_holds_after_random_trials(one_api, shape):
-    space, held = {name: PLANE["x"] for name in "abcdef"}, 0
+    space, held = dict.fromkeys("abcdef", PLANE["x"]), 0
     for seed in range(4):
         study, rng = greedy(one_api, space, seed=seed), np.random.default_rng(seed)
         points = rng.random((400, 6))
