@@ -157,9 +157,9 @@ def test_min_gain_does_not_hope_for_what_lies_where_trials_fail(one_client):
 
 @pytest.mark.parametrize(("noise_free", "status"), [(False, "active"), (True, "done")])
 def test_a_few_wins_do_not_reach_a_rate(one_client, noise_free, status):
-    options = {"direction": "maximize", "target": 0.9, "noise_free": noise_free}
+    options = {"direction": "maximize", "target": 0.99, "noise_free": noise_free}
     study = one_client.study(unique_name(), X, **options)
-    study.add([{"params": {"x": 1}, "value": 1}] * 4)
+    study.add({"params": {"x": x / 9}, "value": 1} for x in range(25))
     assert study.info()["status"] == status
 
 

@@ -276,3 +276,11 @@ def test_the_interval_holds_after_random_trials(one_api, shape):
         truth = shape(sum((x - 0.4) ** 2 for x in found["params"].values()))
         held += found["interval"][0] <= truth <= found["interval"][1]
     assert held >= 3
+
+
+def test_a_small_grids_best_result_may_be_exact(one_api):
+    space = {"a": {"type": "categorical", "choices": list(range(6))}}
+    study = one_api.study(space, direction="maximize", algorithm="grid", seed=0)
+    values = [0.7, 0.9, 0.5, 0.6, 0.55, 0.62]
+    study.add(*({"params": {"a": a}, "value": value} for a, value in enumerate(values)))
+    assert study.best()["recommended"]["interval"][1] >= 0.9

@@ -195,6 +195,8 @@ def test_utf8_needs_no_bom(imported, word):
     ("text", "rows"),
     [
         ("pool,n,loss\nlast,1,1\nmax,2,2\nMean,,1.5\n", [["last", 1], ["max", 2]]),
+        ("p,n,loss\na,1,1\na,2,2\nmean,,3\nmax,,4\n", [["a", 1], ["a", 2], ["mean"], ["max"]]),
+        ("p,n,loss\na,1,1\nb,4,2\nTotal,5,3\nMax,4,2\n", [["a", 1], ["b", 4]]),
         ("b;loss\nWAHR;1\nFALSCH;2\n", [[True], [False]]),
         ("d,loss\n,1\n3,2\n5,3\n3,4\n5,5\n", [[None], [3], [5], [3], [5]]),
     ],
@@ -221,6 +223,23 @@ def test_a_table_that_has_grown(cli, connected):
     assert "x: outside the study's space in 1 row, as 9 is" in printed
     assert "0 trials added, 4 already there" in cli("import", path, *LOSS)
     assert [trial["value"] for trial in connected.study(path.stem).trials()] == [5, 6, None, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "grown"),
+    [
+        ("d,loss\n3,1\n5,2\n,3\n3,4\n5,5\n", "d,loss\n3,1\n5,2\n,3\n3,4\n5,5\n7,6\n,7\n"),
+        ("d,loss\n3,1\n5,2\n,3\n", "d,loss\n3,1\n5,2\n,3\n3,4\n5,5\n"),
+        ("d,state,loss\n3,ok,1\n5,running,9\n", "d,state,loss\n3,ok,1\n5,ok,2\n"),
+    ],
+)
+def test_a_grown_table_has_one_trial_for_each_row(cli, connected, text, grown):
+    path = Path(f"{unique_name()}.csv")
+    for content in (text, grown):
+        path.write_text(content)
+        cli("import", path, *LOSS)
+    values = [trial["value"] for trial in connected.study(path.stem).trials()]
+    assert values == list(range(1, grown.count("\n")))
 
 
 def test_a_studys_rows_come_back_through_a_data_frame(cli, connected):

@@ -94,10 +94,9 @@ def _json(client: Client, path: Path, arguments: Namespace) -> None:
     return _store(archive, archive.home(client, arguments.name))
 
 
-def _csv(client: Client, path: Path, arguments: Namespace) -> None:
-    existing = None
+def _csv(client: Client, path: Path, arguments: Namespace, existing: Study | None = None) -> None:
     with contextlib.suppress(NotFoundError):
-        existing = client.study(arguments.name) if arguments.name else None
+        existing = existing or (client.study(arguments.name) if arguments.name else None)
     info = existing.info() if existing else None
     reading = Reading(arguments.metric, arguments.direction, arguments.param, info)
     day_first = arguments.dates and arguments.dates == "dmy"
@@ -108,9 +107,11 @@ def _csv(client: Client, path: Path, arguments: Namespace) -> None:
     if columns.has("study"):
         return _store(archive, archive.home(client, arguments.name))
     study = existing or archive.home(client, arguments.name)
-    space, stored, rows = study.info()["space"], list(study.trials()), archive.trials
-    archive.trials = unheld(rows, stored)
-    if not existing and not stored:
+    if not existing and any(study.info()["counts"].values()):
+        return _csv(client, path, arguments, study)  # in the space that it has, not a new one
+    space, rows = study.info()["space"], archive.trials
+    archive.trials = unheld(rows, list(study.trials()))
+    if not existing:
         archive.notes.append(
             f"its parameters are {', '.join(space)}, with the ranges that the rows span"
         )

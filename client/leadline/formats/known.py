@@ -37,7 +37,8 @@ def unheld(rows: list[Row], stored: list[Row]) -> list[Row]:
 
 
 def _content(trial: Row, by_seed: bool) -> str:
-    params = trial["params"]
-    said = [trial.get("value"), *(params[name] for name in sorted(params, key=folded))]
+    params = {name: x for name, x in trial["params"].items() if x is not None}  # as an empty cell
+    value = None if trial["state"] in UNFINISHED else trial.get("value")
+    said = [value, *(params[name] for name in sorted(params, key=folded))]
     key = fingerprint([f"{x:.12g}" if type(x) in (int, float) else x for x in said])
     return f"{key}-{trial['seed']}" if by_seed and "seed" in trial else key

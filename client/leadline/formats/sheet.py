@@ -60,8 +60,8 @@ class Sheet:
                 f"{path}:{reader.line_num}: {error}; check its quotes"
             ) from None
         self._check_shape()
-        self._drop_summaries()
         self._notation = Notation(self.rows, self._separator, decimal, day_first)
+        self._drop_summaries()
 
     def fault(self, row: int, problem: str) -> InvalidInputError:
         return InvalidInputError(f"{self.path}:{self.lines[row]}: {problem}")
@@ -100,20 +100,33 @@ class Sheet:
         return not filled or cells == self.header or footnote or units
 
     def _drop_summaries(self) -> None:
-        """A word such as `max` may be a choice too, but then its row is like those above."""
         end = len(self.rows)
         while end > 1 and SUMMARY.fullmatch(next(filter(None, self.rows[end - 1]))):
             end -= 1
-        above = self.rows[:end]
+        for first in range(end, len(self.rows)):
+            if self._sums_up(self.rows[first], self.rows[:first]):
+                self.notes += [f"line {n} is passed over, as a summary" for n in self.lines[first:]]
+                del self.rows[first:], self.lines[first:]
+                return
 
-        def stands_out(row: list[str]) -> bool:
-            label = next(column for column, text in enumerate(row) if text)
-            gap = row[label + 1 : label + 2] == [""] and all(each[label + 1] for each in above)
-            return gap or all(not x[label] or NUMBER_LIKE.fullmatch(x[label]) for x in above)
+    def _sums_up(self, row: list[str], above: list[list[str]]) -> bool:
+        """Among text, `mean` may be a choice, so there the arithmetic has to bear it out."""
+        label, *filled = (column for column, text in enumerate(row) if text)
+        if all(not each[label] or NUMBER_LIKE.fullmatch(each[label]) for each in above):
+            return True
 
-        while len(self.rows) > end and stands_out(self.rows[-1]):
-            self.rows.pop()
-            self.notes.insert(0, f"line {self.lines.pop()} is passed over, as a summary")
+        def is_sum_or_mean(column: int) -> bool:
+            said, cells = self._number(row[column]), [self._number(x[column]) for x in above]
+            numbers = [number for number in cells if number is not ABSENT]
+            if said is ABSENT or len(set(numbers)) < 2:
+                return False
+            return math.isclose(said * (1 if total else len(numbers)), sum(numbers), rel_tol=1e-3)
+
+        total = row[label].lower().startswith(("total", "sum"))
+        try:
+            return all(map(is_sum_or_mean, filled))
+        except ValueError:
+            return False
 
     def _check_shape(self) -> None:
         names = [name for name in self.header if name]

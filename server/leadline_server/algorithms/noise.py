@@ -35,7 +35,8 @@ class NoiseEvidence:
 
     def is_rate(self, target: float) -> bool:
         """Whether results are wins and losses, so that only their mean can be this target."""
-        return self._values <= SCORES and not target.is_integer() and not self.absent
+        reachable = target.is_integer() or target in self._values
+        return self._values <= SCORES and not reachable and not self.absent
 
     def note(self, point: int, value: float, sem: float | None) -> None:
         self._differed |= bool(sem)

@@ -12,7 +12,7 @@ from .cache import StudyCache
 from .context import Context, StudyRef, find
 
 log = logging.getLogger("leadline")
-FEWEST_GAMES = 20  # a shorter run of wins is too common
+FEWEST_GAMES = 20
 
 
 def review(context: Context, ref: StudyRef) -> None:
@@ -52,9 +52,10 @@ def _reaches(
     if not (values <= sign * target).any():
         return False
     # Under noise a lucky trial is not enough. Past 100 results, a fit for each would cost.
-    algorithm, rate = cache.definition.algorithm, history.noise.is_rate(target)
+    algorithm, rate = cache.definition.algorithm, history.noise.is_rate(sign * target)
     noisy = rate or history.noise.seen or isinstance(algorithm, NumericOptions)
-    fewest = FEWEST_GAMES if rate else FEWEST_RESULTS
+    # The rule of three: n wins in a row only show that fewer than 3 in n games are lost.
+    fewest = max(FEWEST_GAMES, 3 / (sign * target - values.min())) if rate else FEWEST_RESULTS
     if noisy and (len(values) < fewest or len(values) % (1 + len(values) // 100)):
         return False
     if not (found := answer_for(context, study, cache, history).recommended):

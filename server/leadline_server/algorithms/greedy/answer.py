@@ -20,6 +20,7 @@ AUDIBLE_NOISE = 0.003  # a variance on the warped scale
 LEADING = 0.4  # the share of trials that the interval is checked against
 FOREMOST = 8  # trials, whose mean result the interval reaches
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
+TOO_FEW_TO_TELL = 30  # results, to tell noise from a rough objective without a repeat
 DRAWS = 1024
 
 
@@ -76,6 +77,9 @@ def answer(
         values, gains = _allowing_for_no_signal(fit, history, values, gains, rng)
     if noise.coarse:  # no mean can beat a win
         values = np.maximum(values, 0)
+    elif len(results) < TOO_FEW_TO_TELL and not noise.seen and len(own := history.rows_at(point)):
+        lowest = np.argsort(values)[: DRAWS // 10]  # stand for the chance that it is exact
+        values[lowest] = np.minimum(values[lowest], fit.gaps.of(results["value"][own[0]]))
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     return Recommendation(
