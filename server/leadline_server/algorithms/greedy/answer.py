@@ -152,11 +152,13 @@ def _value_draws(
     centre = float(fit.warp.inverse(np.array(target)))
     doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
     if not checked and len(own := history.rows_at(point)):  # as far as is known, it is exact
-        centre = fit.gaps.of(history.results["value"][own]).mean()
+        measured = fit.gaps.of(history.results["value"][own]).mean()
+        centre, doubt = measured, np.hypot(doubt, (measured - centre) / WIDENING)
     gaps, predicted = _leading_first(fit, history, target)
     achieved = -np.inf
     if len(gaps) > 1 and (checked or not history.noise.absent):
-        achieved = _winsorised(gaps[: np.clip(len(gaps) // 4, 1, FOREMOST)], history).mean()
+        foremost = _winsorised(gaps[: np.clip(len(gaps) // 4, 1, FOREMOST)], history)
+        achieved = foremost.mean() + foremost.std() / np.sqrt(len(foremost))
     if len(gaps) > 1 and checked:
         errors = (gaps - fit.warp.inverse(predicted))[: max(8, int(LEADING * len(gaps)))]
         errors = _winsorised(errors, history)
