@@ -157,7 +157,8 @@ def _value_draws(
     gaps, predicted = _leading_first(fit, history, target)
     achieved = -np.inf
     if len(gaps) > 1 and (checked or not history.noise.absent):
-        foremost = _winsorised(gaps[: np.clip(len(gaps) // 4, 1, FOREMOST)], history)
+        as_good = np.sum(np.abs(predicted - target) <= np.sqrt(variance) / 2)
+        foremost = _winsorised(gaps[: max(1, as_good, min(len(gaps) // 4, FOREMOST))], history)
         achieved = foremost.mean() + foremost.std() / np.sqrt(len(foremost))
     if len(gaps) > 1 and checked:
         errors = (gaps - fit.warp.inverse(predicted))[: max(8, int(LEADING * len(gaps)))]
