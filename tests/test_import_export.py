@@ -242,6 +242,14 @@ def test_a_grown_table_has_one_trial_for_each_row(cli, connected, text, grown):
     assert values == list(range(1, grown.count("\n")))
 
 
+def test_a_table_is_known_again_after_its_study_was_edited(cli, connected):
+    path = Path(f"{unique_name()}.csv")
+    path.write_text("x,y,loss\n1,1,1\n2,3,2\n")
+    cli("import", path, *LOSS)
+    connected.study(path.stem).update(space=X)
+    assert "0 trials added" in cli("import", path, *LOSS)
+
+
 def test_a_studys_rows_come_back_through_a_data_frame(cli, connected):
     study = connected.study(unique_name(), X)
     trial = {"key": "a", "state": "complete", "params": {"x": 1}, "value": 2}

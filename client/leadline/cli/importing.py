@@ -107,11 +107,12 @@ def _csv(client: Client, path: Path, arguments: Namespace, existing: Study | Non
     if columns.has("study"):
         return _store(archive, archive.home(client, arguments.name))
     study = existing or archive.home(client, arguments.name)
-    if not existing and any(study.info()["counts"].values()):
-        return _csv(client, path, arguments, study)  # in the space that it has, not a new one
-    space, rows = study.info()["space"], archive.trials
+    info, rows = study.info(), archive.trials
+    space, new = info["space"], not existing and not any(info["counts"].values())
+    if not (existing or new) and space.keys() == archive.fields["space"].keys():
+        return _csv(client, path, arguments, study)  # by its ranges and choices, not by new ones
     archive.trials = unheld(rows, list(study.trials()))
-    if not existing:
+    if new:
         archive.notes.append(
             f"its parameters are {', '.join(space)}, with the ranges that the rows span"
         )

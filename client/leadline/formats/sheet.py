@@ -17,6 +17,7 @@ from .text import read_text
 
 SEPARATORS = ",;\t|"
 PREAMBLE = 50  # rows that may stand above the header
+FOOTER = 20  # summaries that may stand below the table
 SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|best|std|stdev):?", re.I)
 EXCEL_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z/0.]*[!?]?")  # as #DIV/0!, in any language
 ABSENT: Any = object()
@@ -101,7 +102,9 @@ class Sheet:
 
     def _drop_summaries(self) -> None:
         end = len(self.rows)
-        while end > 1 and SUMMARY.fullmatch(next(filter(None, self.rows[end - 1]))):
+        while end > max(1, len(self.rows) - FOOTER) and SUMMARY.fullmatch(
+            next(filter(None, self.rows[end - 1]))
+        ):
             end -= 1
         for first in range(end, len(self.rows)):
             if self._sums_up(self.rows[first], self.rows[:first]):
@@ -122,7 +125,12 @@ class Sheet:
                 return False
             return math.isclose(said * (1 if total else len(numbers)), sum(numbers), rel_tol=1e-3)
 
-        total = row[label].lower().startswith(("total", "sum"))
+        word = row[label].lower()
+        total = word.startswith(("total", "sum"))
+        if not (total or word.startswith(("av", "mean"))) or row[label] in (
+            x[label] for x in above
+        ):
+            return False
         try:
             return all(map(is_sum_or_mean, filled))
         except ValueError:
