@@ -3,6 +3,7 @@
 import { call, get, keepFresh, parseExactly } from "./api.js";
 
 const FIRST_PAGE = 5000, PAGE = 10_000;
+const edits = ({ counts, space, constraints, assumed }) => JSON.stringify([counts.void, space, constraints, assumed]);
 
 export class Store {
   trials = []; // by number
@@ -10,6 +11,7 @@ export class Store {
   #revision = 0;
   #explained;
   #refreshing = Promise.resolve();
+  #explaining = Promise.resolve();
 
   constructor(name, changed) {
     this.path = `studies/${encodeURIComponent(name)}`;
@@ -43,6 +45,7 @@ export class Store {
     if (!study) return this.changed("missing");
     if (!first && study.id !== this.study.id) return location.reload();
     if (!first && String(study.constraints) !== String(this.study.constraints)) this.#revision = 0; // who is feasible has changed
+    const edited = !first && edits(study) !== edits(this.study);
     this.study = study;
     if (study.revision === this.#revision && !this.loading) return;
     let after = -1, revision;
@@ -61,6 +64,7 @@ export class Store {
       this.best = this.#explained = undefined;
       this.changed("best");
     }
+    if (edited) this.#explain().catch(() => {}); // the next poll may be 30 s away, and reports any fault
   }
 
   #take(columns) {
@@ -71,9 +75,13 @@ export class Store {
     });
   }
 
-  async #explain() {
-    const { counts, space, constraints, assumed } = this.study;
-    const version = JSON.stringify([counts.complete, counts.failed, counts.pruned, counts.void, space, constraints, assumed]);
+  #explain() {
+    return (this.#explaining = this.#explaining.catch(() => {}).then(() => this.#loadAnswer()));
+  }
+
+  async #loadAnswer() {
+    const { complete, failed, pruned } = this.study.counts;
+    const version = String([complete, failed, pruned, edits(this.study)]);
     if (version === this.#explained) return;
     const text = await (await call(`${this.path}/best`)).text();
     this.best = JSON.parse(text);
