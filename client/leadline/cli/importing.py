@@ -107,7 +107,7 @@ def _csv(client: Client, path: Path, arguments: Namespace, existing: Study | Non
     if columns.has("study"):
         return _store(archive, archive.home(client, arguments.name))
     study = existing or archive.home(client, arguments.name)
-    info, rows = study.info(), archive.trials
+    info, rows = info or study.info(), archive.trials
     space, new = info["space"], not existing and not any(info["counts"].values())
     if not (existing or new) and space.keys() == archive.fields["space"].keys():
         return _csv(client, path, arguments, study)  # by its ranges and choices, not by new ones

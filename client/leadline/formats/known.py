@@ -29,6 +29,8 @@ def unheld(rows: list[Row], stored: list[Row]) -> list[Row]:
     waiting = {key for key, trial in held.items() if trial["state"] == "queued"}
     waiting -= {row["key"] for row in rows if row["state"] in UNFINISHED}
     news = [row for row in rows if row["key"] not in held or row["key"] in waiting]
+    if not waiting:
+        return news
     earlier_keys = content_keys(row | {"value": None} for row in news)
     return [
         row | {"key": key} if key in waiting else row

@@ -101,10 +101,8 @@ class Sheet:
         return not filled or cells == self.header or footnote or units
 
     def _drop_summaries(self) -> None:
-        end = len(self.rows)
-        while end > max(1, len(self.rows) - FOOTER) and SUMMARY.fullmatch(
-            next(filter(None, self.rows[end - 1]))
-        ):
+        end, top = len(self.rows), max(1, len(self.rows) - FOOTER)
+        while end > top and SUMMARY.fullmatch(next(filter(None, self.rows[end - 1]))):
             end -= 1
         for first in range(end, len(self.rows)):
             if self._sums_up(self.rows[first], self.rows[:first]):
@@ -115,8 +113,12 @@ class Sheet:
     def _sums_up(self, row: list[str], above: list[list[str]]) -> bool:
         """Among text, `mean` may be a choice, so there the arithmetic has to bear it out."""
         label, *filled = (column for column, text in enumerate(row) if text)
-        if all(not each[label] or NUMBER_LIKE.fullmatch(each[label]) for each in above):
+        word, labels = row[label].lower(), {each[label] for each in above} - {""}
+        if all(map(NUMBER_LIKE.fullmatch, labels)):
             return True
+        total = word.startswith(("total", "sum"))
+        if row[label] in labels or not (total or word.startswith(("av", "mean"))):
+            return False
 
         def is_sum_or_mean(column: int) -> bool:
             said, cells = self._number(row[column]), [self._number(x[column]) for x in above]
@@ -125,12 +127,6 @@ class Sheet:
                 return False
             return math.isclose(said * (1 if total else len(numbers)), sum(numbers), rel_tol=1e-3)
 
-        word = row[label].lower()
-        total = word.startswith(("total", "sum"))
-        if not (total or word.startswith(("av", "mean"))) or row[label] in (
-            x[label] for x in above
-        ):
-            return False
         try:
             return all(map(is_sum_or_mean, filled))
         except ValueError:
