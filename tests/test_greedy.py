@@ -147,6 +147,27 @@ def test_wins_and_losses_are_not_taken_for_noise_free(one_api):
     assert study.best()["noise"] > 0
 
 
+@pytest.mark.parametrize(
+    ("direction", "score", "interval"),
+    [("maximize", 1, [0.825, 1]), ("maximize", 0, [0, 0.175]), ("minimize", 1, [0.825, 1])],
+)
+def test_a_streak_leaves_room_for_another_result(one_api, direction, score, interval):
+    study = greedy(one_api, GRID, direction=direction)
+    games = [{"params": {"x": x, "y": 0}, "value": score} for x in range(10)]
+    study.add(*games, *games[:2])
+    best = study.best()
+    assert best["recommended"]["interval"] == pytest.approx(interval, abs=0.001)
+    assert (best["recommended"]["value"], best["noise"]) == (score, None)
+
+
+def test_ties_during_a_streak_do_not_show_that_there_is_no_noise(one_api):
+    study = greedy(one_api, GRID, direction="maximize")
+    games = [{"params": {"x": x, "y": 0}, "value": 1} for x in range(10)]
+    study.add(*games, *games[:2], {"params": {"x": 5, "y": 5}, "value": 0})
+    low, high = study.best()["recommended"]["interval"]
+    assert 0 <= low < high <= 1
+
+
 def test_an_optimum_at_the_edge_of_a_failing_half_is_found(one_api):
     study = greedy(one_api, PLANE, budget=50)
     trials = study.run(lambda x, y: None if x + y > 1 else (x - 0.8) ** 2 + (y - 0.6) ** 2)

@@ -33,6 +33,11 @@ class NoiseEvidence:
         """Whether results take few values, as wins and losses do. A rare one is then no outlier."""
         return len(self._values) <= min(FEW_VALUES, self._results / 3)
 
+    @property
+    def streak(self) -> bool:
+        """Whether every result is the same win, draw or loss, as luck alone could have it."""
+        return len(self._values) == 1 and self._values <= SCORES and not self._declared_absent
+
     def is_rate(self, target: float) -> bool:
         """Whether results are wins and losses, so that only their mean can be this target."""
         reachable = target.is_integer() or target in self._values
@@ -50,8 +55,8 @@ class NoiseEvidence:
             self._differed = True
         else:
             # A win or a loss repeats by chance. A value that other points share proves less.
-            others = self._points_by_value[value] - 1 if len(self._points_by_value) > 1 else 0
             game = self._values <= SCORES  # which may tie even where no other point has
+            others = self._points_by_value[value] - 1 if game or len(self._values) > 1 else 0
             chance = (others + game) / (len(self._first_value) + game)
             self._chance_of_ties *= min(chance, LIKELIEST_TIE)
             self._agreeing += 1

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..encoding import Array
-from ..greedy.answer import WIDENING
+from ..greedy.doubt import WIDENING
 from ..greedy.contenders import contenders
 from ..greedy.output import Output
 from ..greedy.surrogate import Surrogate

@@ -1,0 +1,131 @@
+"""How far to trust a recommendation, as draws of its value and of what it is compared with.
+
+The network's own interval is too narrow and too hopeful: its prior was fitted to these same
+results, and the point was picked for looking good. So it is checked against how well the network
+predicts the leading trials without seeing them. Work is in gaps, which no value can overflow.
+"""
+
+import numpy as np
+from scipy import special, stats
+
+from ..encoding import Array
+from ..history import History
+from ..interface import Estimate
+from .fit import Fit
+from .outputs import Fits
+
+LEADING = 0.4  # the share of trials that the interval is checked against
+FOREMOST = 8  # trials, whose mean result the interval reaches
+WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
+DRAWS = 1024
+
+
+def value_draws(
+    fit: Fit,
+    history: History,
+    point: Array,
+    variance: float,
+    checked: bool,
+    rng: np.random.Generator,
+) -> tuple[Array, float]:
+    """Draws of the expected gap at a point, and one result's standard deviation there."""
+    target = fit.network(point[None])[0, 0]
+
+    def in_gaps(variance: float) -> float:
+        return float(np.ptp(fit.warp.inverse(target + np.sqrt(variance) * np.array([-1, 1]))) / 2)
+
+    centre = float(fit.warp.inverse(np.array(target)))
+    doubt, noise = in_gaps(fit.network.variance(point[None])[0]), in_gaps(variance)
+    if not checked and len(own := history.rows_at(point)):  # as far as is known, it is exact
+        measured = fit.gaps.of(history.results["value"][own]).mean()
+        centre, doubt = measured, np.hypot(doubt, (measured - centre) / WIDENING)
+    gaps, predicted = _leading_first(fit, history, target)
+    achieved = -np.inf
+    if len(gaps) > 1 and (checked or not history.noise.absent):
+        as_good = np.sum(np.abs(predicted - target) <= np.sqrt(variance) / 2)
+        foremost = _winsorised(gaps[: max(1, as_good, min(len(gaps) // 4, FOREMOST))], history)
+        achieved = foremost.mean() + foremost.std() / np.sqrt(len(foremost))
+    if len(gaps) > 1 and checked:
+        errors = (gaps - fit.warp.inverse(predicted))[: max(8, int(LEADING * len(gaps)))]
+        errors = _winsorised(errors, history)
+        if history.noise.coarse:  # a run of wins does not rule out a loss
+            errors = np.append(errors, gaps.max() - centre)
+            noise = max(noise, errors.std())
+        surprise = np.clip(errors.std() / (np.hypot(noise, doubt) + 1e-300), 1 / 3, 3)
+        centre, noise = centre + errors.mean(), noise * surprise
+        doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
+    # Where trials are sparse, what the network promises beyond the best of them may not be there.
+    down, up = WIDENING * doubt, max(WIDENING * doubt, (achieved - centre) / 1.645)
+    scores = rng.permutation(_normal_scores(np.arange(DRAWS)))
+    return centre + scores * np.where(scores > 0, up, down), noise
+
+
+def _leading_first(fit: Fit, history: History, target: float) -> tuple[Array, Array]:
+    """The finished trials' gaps, and the targets predicted without them."""
+    assert fit.held_out is not None
+    gaps, predicted = (column[fit.held_out.finished] for column in fit.held_out[:2])
+    if len(gaps) < 2:
+        return gaps, predicted
+    # Repeats rank together: each one's own prediction is low just when its result is high.
+    _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
+    ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
+    if history.limits:  # the point need not be among the best of all
+        ranks = np.abs(ranks - target)
+    order = np.argsort(ranks, kind="stable")
+    return gaps[order], predicted[order]
+
+
+def reference_draws(
+    fits: Fits, history: History, baseline_rows: Array, rng: np.random.Generator
+) -> Array:
+    """Draws of the gap at the baseline, if it has a result, or else of the median gap."""
+    [fit], results, rows = fits.objectives, history.results, baseline_rows[:1]
+    if len(rows) and history.noise.absent:
+        return np.repeat(fit.gaps.of(results["value"][rows]), DRAWS)
+    count = 4096 if fits.limits else 256  # few may meet the constraints
+    points = results["point"][rows] if len(rows) else history.encoding.sample(rng, count)
+    if (allowed := fits.likely(points)).any():
+        points = points[allowed]
+    outputs = fit.network(points)[:, 1:]
+    # Each head has its own resample, since these few points are only a sample too.
+    resamples = rng.integers(len(points), size=outputs.shape)
+    heads = np.median(np.take_along_axis(outputs, resamples, axis=0), axis=0)
+    return fit.warp.inverse(
+        heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))
+    )
+
+
+def allowing_for_no_signal(
+    fit: Fit, history: History, values: Array, gains: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Mixes in the chance that no setting matters, which the network's prior leaves out."""
+    assert fit.held_out is not None
+    gaps, predicted, _ = fit.held_out
+    scores, centred = _normal_scores(gaps), predicted - predicted.mean()
+    correlation = scores @ centred / (np.linalg.norm(scores) * np.linalg.norm(centred) + 1e-300)
+    z = np.arctanh(np.clip(correlation, 0, 0.999)) * np.sqrt(len(gaps) - 3)
+    nothing = rng.permutation(DRAWS) < DRAWS * special.expit(2 - z**2 / 2) - 0.5
+    level = _winsorised(gaps, history)
+    flat = level.mean() + level.std() / np.sqrt(len(level)) * rng.standard_t(len(level) - 1, DRAWS)
+    return np.where(nothing, flat, values), np.where(nothing, 0, gains)
+
+
+def after_streak(history: History) -> Estimate:
+    """The rates under which such a streak has a chance of 10% or more."""
+    values = history.results["value"]
+    value, other = float(values[0]), 1 - 0.1 ** (1 / len(values))
+    outcomes = history.sign * np.array([min(0, history.sign * value), 1])
+    low, high = sorted(value + other * (outcomes - value))
+    return Estimate(value, (float(low), float(high)))
+
+
+def _winsorised(values: Array, history: History) -> Array:
+    if history.noise.coarse:
+        return values
+    middle = np.median(values)
+    reach = 2.2 * np.quantile(np.abs(values - middle), 0.75) or np.inf
+    return values.clip(middle - reach, middle + reach)
+
+
+def _normal_scores(values: Array) -> Array:
+    return special.ndtri((stats.rankdata(values) - 0.5) / len(values))
