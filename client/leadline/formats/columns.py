@@ -52,6 +52,8 @@ class Columns:
         for name in {*reading.metrics, *reading.params} - {name for _, name in self._roles}:
             columns = ", ".join(sheet.header)[:300]
             raise InvalidInputError(f"{sheet.path}: it has no column {name}, only {columns}")
+        if not reading.study:
+            sheet.check_for_lists({i for i, role in enumerate(self._roles) if role[0] == "params"})
         self.rows: list[Row] = [{"params": {}} for _ in sheet.rows]
         for column, (group, name) in enumerate(self._roles):
             if name:
@@ -93,6 +95,8 @@ class Columns:
             return [None if row[column] == "null" else number for row, number in pairs]
         if group == "values" or (not group and name in ("value", "sem")):
             return sheet.numbers(column)
+        if group == "params":
+            return sheet.settings(column, self.reading.space.get(name, {}).get("choices", ()))
         if not group and name.endswith("_at"):
             return sheet.times(column)
         if not group and name in ("attributes", "replicates"):

@@ -10,6 +10,7 @@ from dateutil.parser import parse as parse_time
 from .cells import NUMBER_LIKE
 
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*")  # as in 1,234
+LIST = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
 TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
 SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
@@ -40,6 +41,19 @@ class Notation:
             return int(spelled) if spelled.lstrip("+-").isdecimal() else float(spelled)
         except ValueError:
             return text
+
+    def first_list(self, columns: set[int]) -> tuple[int, int] | None:
+        """Its row and column, if every decimal comma could be a list's, in one of these columns."""
+        if self._separator != "," or self._given_decimal or self._decimal != ",":
+            return None
+        first = None
+        for row, cells in enumerate(self._rows):
+            for column, text in enumerate(cells):
+                if "," in text and NUMBER_LIKE.fullmatch(text):
+                    if column not in columns or not LIST.fullmatch(text):
+                        return None
+                    first = first or (row, column)
+        return first
 
     def time(self, text: str) -> str:
         """In ISO form. One without a zone is taken as UTC."""

@@ -5,7 +5,7 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,24 @@ class Sheet:
         """Each cell as the JSON value that it stands for, or ABSENT."""
         return self._read(column, self._value)
 
+    def settings(self, column: int, choices: Sequence[Any]) -> list[Any]:
+        """The same, for a parameter. Among choices that are not numbers, 02 or NA may be one."""
+        if any(type(choice) in (int, float) for choice in choices):
+            return self.values(column)
+        texts = (choice for choice in choices if choice and isinstance(choice, str))
+        literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
+        return self._read(column, self._value, literal)
+
+    def check_for_lists(self, columns: set[int]) -> None:
+        """These columns may hold lists, such as "64,32", unless others show decimal commas."""
+        if found := self._notation.first_list(columns):
+            row, column = found
+            raise self.fault(
+                row,
+                f"{self.header[column]}: is {self.rows[row][column]} a list or a number? Give"
+                " --decimal . for a list, or --decimal , for a number",
+            )
+
     def numbers(self, column: int) -> list[Any]:
         """The same, where any other cell is a fault. NaN is a number here."""
         texts, numbers = [row[column] for row in self.rows], self._read(column, self._number)
@@ -145,8 +163,10 @@ class Sheet:
                     f"more cells than the header has; quote any that holds {self._separator!r}",
                 )
 
-    def _read(self, column: int, read: Callable[[str], Any]) -> list[Any]:
-        known: dict[str, Any] = {}
+    def _read(
+        self, column: int, read: Callable[[str], Any], literal: Sequence[str] = ()
+    ) -> list[Any]:
+        known: dict[str, Any] = {text: text for text in literal}
         for index, row in enumerate(self.rows):
             if (text := row[column]) not in known:
                 try:

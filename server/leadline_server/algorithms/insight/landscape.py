@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from ..encoding import Array
-from ..greedy.doubt import WIDENING
 from ..greedy.contenders import contenders
+from ..greedy.doubt import WIDENING
 from ..greedy.output import Output
 from ..greedy.surrogate import Surrogate
 from ..greedy.warp import Gaps
