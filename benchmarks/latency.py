@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import optuna
 from tests.support.servers import TOKEN, ServerProcess
 
 import leadline
@@ -52,9 +51,12 @@ def peak_megabytes(pid: int) -> int:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
 
 
-def ours(history: list[dict], pairs: int) -> list[float]:
+def ours(history: list[dict], pairs: int, device: str = "cpu") -> list[float]:
     """The first pair, the later pairs, `best`, a batch of 64, and the server's memory."""
-    with tempfile.TemporaryDirectory() as folder, ServerProcess(f"{folder}/a.db") as server:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ServerProcess(f"{folder}/a.db", "--device", device) as server,
+    ):
         space = dict.fromkeys(history[0]["params"], leadline.Float(0, 1))
         study = leadline.Client(server.url, TOKEN).study("latency", space, seed=0)
         for start in range(0, len(history), 1000):
@@ -73,6 +75,9 @@ def ours(history: list[dict], pairs: int) -> list[float]:
 
 
 def theirs(history: list[dict], sampler: str, pairs: int) -> float:
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     space = dict.fromkeys(history[0]["params"], optuna.distributions.FloatDistribution(0, 1))
     study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(seed=0))
     study.add_trials(optuna.trial.create_trial(**trial, distributions=space) for trial in history)
@@ -86,7 +91,6 @@ def theirs(history: list[dict], sampler: str, pairs: int) -> float:
 
 
 def main() -> None:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore")
     rows = []
     for trials, parameters, sampler, peer_pairs in CASES:

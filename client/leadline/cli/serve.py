@@ -16,7 +16,7 @@ def add_commands(add: AddCommand) -> None:
     add_database_option(command)
     command.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in")
     command.add_argument("--port", type=int, default=8642, help="0 takes any free port")
-    command.add_argument("--device", default="cpu", help="cuda puts large fits on a GPU (untested)")
+    command.add_argument("--device", default="cpu", help="cuda puts large fits on a GPU")
     command.add_argument("--workers", type=int, default=1, metavar="N", help="server processes")
     command.add_argument("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate")
     command.add_argument("--tls-key", metavar="FILE", help="its key, unless that file holds it")
