@@ -302,6 +302,29 @@ def test_a_curve_that_cannot_be_seen_leaves_the_interval_open(one_api):
     assert reached >= 7
 
 
+def test_a_weak_parameter_does_not_borrow_the_certainty_of_strong_ones(one_api):
+    objective, reached = noisy(lambda x, y, z: bowl(x, y) + 0.02 * (z - 0.8) ** 2, 0.2), 0
+    baseline = {"x": 0.5, "y": -0.5, "z": -0.2}
+    for seed in range(6):
+        study = one_api.study(PLANE | {"z": UNIT}, algorithm=LIVE, baseline=baseline, seed=seed)
+        study.run(objective, rounds=20, count=30)
+        reached += study.best()["recommended"]["param_intervals"]["z"][1] > 0.8
+    assert reached >= 5
+
+
+def test_pinning_a_parameter_to_a_worse_value_is_no_gain_over_the_baseline(one_api):
+    objective = noisy(lambda x, y, n: bowl(x, y) + (n - 4) ** 2 / 4)
+    space, baseline = PLANE | {"n": leadline.Int(1, 6)}, {"x": 0.8, "y": 0, "n": 4}
+    study = one_api.study(space, algorithm="convex", baseline=baseline, seed=0)
+    study.run(objective, rounds=15, count=10)
+    assert study.best()["gain"]["over"] == "baseline"
+    study.call("PATCH", body={"space": space | {"n": leadline.Int(2, 2)}})
+    assert study.best()["recommended"]["interval"] is None
+    study.run(objective, rounds=4, count=10)
+    assert study.best()["recommended"]["value"] == pytest.approx(1, abs=0.2)
+    assert study.best()["gain"]["over"] == "typical"
+
+
 def test_the_value_of_a_dropped_choice_does_not_pass_for_its_neighbours(one_api):
     def objective(b, x):
         return (np.log2(b) - 5) ** 2 / 6 + (x - 0.3) ** 2

@@ -61,7 +61,7 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
     gain = _gain(advice.gain, advice.over_baseline)
     sentences = [_front_summary(len(front)) if front else _summary(gain)]
     if gain and gain.over == "typical" and cache.definition.baseline:
-        sentences.append("The baseline has no result to compare with.")
+        sentences.append("The baseline has no result that can be compared.")
     if not results["inside"][row] and not cache.definition.paired:
         sentences.append("The best observed trial is outside the space as it is now.")
     return Best(

@@ -63,12 +63,11 @@ def answer(
 def _nearby(box: Box, pairs: Pairs, since_edit: Array, point: Array, bent: bool) -> Array:
     """The rows that say most of the value at a point."""
     late = np.arange(len(pairs.odd)) >= len(pairs.odd) // 2
-    if box.ranked and (late & since_edit).sum() >= FEWEST:  # an edit may have changed the ranks
+    # An edit may have changed a scale, an ordinal's ranks, or a value that no probe varies.
+    if (late & since_edit).sum() >= FEWEST:
         late &= since_edit
-    rested = late & pairs.resting
-    for chosen in (rested & since_edit, rested):
-        if chosen.sum() >= FEWEST:
-            return np.flatnonzero(chosen)
+    if (rested := late & pairs.resting).sum() >= FEWEST:
+        return np.flatnonzero(rested)
     rows = np.flatnonzero(late)
     if not (bent or box.ranked):
         return rows
@@ -83,8 +82,8 @@ def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) 
     count, middle = len(near.even), float(np.quantile(near.even, 0.5, method="lower"))
     levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
     excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
-    # An edit may have changed a scale, and an ordinal's ranks are a scale only by chance.
-    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked or stale))
+    # An ordinal's ranks are a scale only by chance.
+    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked))
     value = middle + bowl.unit * float(levels.mean()) - excess
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
@@ -94,7 +93,7 @@ def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) 
         np.std(levels[some] - features[:, : bowl.terms] @ bowl.theta, ddof=1)
     )
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
-    interval = None if stale and box.ranked else (value + error - half, value + error + half)
+    interval = None if stale else (value + error - half, value + error + half)
     return Estimate(value + error, interval)
 
 
@@ -110,4 +109,4 @@ def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
     slope, covariance = bowl.slope(estimate)
     sides = np.array([[-1], [1]])
     rises = sides * slope > Z * np.sqrt(np.maximum(covariance.diagonal(), 0))
-    return np.where(bowl.uncurved(CLEAR) & ~rises, sides, estimate + reach).clip(-1, 1)
+    return np.where(bowl.uncurved(CLEAR, alone=True) & ~rises, sides, estimate + reach).clip(-1, 1)

@@ -84,13 +84,18 @@ class Bowl(Regression):
         down, up = (np.maximum(spread + side * slope, 0) * (1 + side * point) for side in (1, -1))
         return float(np.maximum(down, up) @ self.uncurved(1)) / 2
 
-    def uncurved(self, deviations: float) -> Array:
-        """The parameters whose own curvature is not that far above its doubt."""
-        curves, doubts = (
-            self._symmetric(x[self.d :]).diagonal()
-            for x in (self.theta, self.covariance.diagonal())
-        )
-        return np.asarray(curves * np.abs(curves) <= deviations**2 * doubts)
+    def uncurved(self, deviations: float, alone: bool = False) -> Array:
+        """The parameters whose own curvature is not that far above its doubt.
+
+        `alone` takes out the prior by which each borrows curvature from the others.
+        """
+        own = self._diagonal
+        curves, covariance = self.theta[own], self.covariance[np.ix_(own, own)]
+        if alone:
+            undo = np.linalg.pinv(np.eye(len(own)) - covariance @ self._likeness)
+            curves, covariance = undo @ curves, undo @ covariance
+        clear = curves * np.abs(curves) > deviations**2 * np.abs(covariance.diagonal())
+        return ~np.isin(np.arange(self.d), self._i[own - self.d][clear])
 
     def rise(self, start: Array, ends: Array) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""

@@ -23,6 +23,10 @@ class Box:
         """A parameter that a point lacks, from before an edit, counts as at its middle."""
         return np.nan_to_num((points[..., self.free] - self._middle[self.free]) / self._half)
 
+    def shares_fixed_values(self, point: Array) -> bool:
+        """An edit may have pinned a parameter to another value than the point has."""
+        return np.allclose(np.delete(point, self.free), np.delete(self._middle, self.free))
+
     def unrounded(self, inside: Array) -> Array:
         points = np.tile(self._middle, (len(inside), 1))
         points[:, self.free] += inside * self._half

@@ -44,6 +44,7 @@ class Regression:
         kept = (i != j) | curved[i]  # two values cannot show a curve
         self._i, self._j = i[kept], j[kept]
         self.terms = d + len(self._i)  # of the quadratic
+        self._diagonal = d + np.flatnonzero(self._i == self._j)  # of H, among the terms
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
         if not self.paired:  # at the very optimum, with no noise, every difference is nothing
             means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
@@ -109,6 +110,7 @@ class Regression:
                 belief = self._belief(precision, total[:-1, -1])
             covariance = linalg.cho_solve(linalg.cho_factor(precision + belief), np.eye(width))
             theta = covariance @ total[:-1, -1]
+            self._likeness = belief[np.ix_(self._diagonal, self._diagonal)]
             # A prior that the results contradict is loosened: by MacKay's factor, squared, since
             # the misfit that it causes passes for noise and hides how wrong it is.
             learned = max(float(np.sum(belief.diagonal() > 0) - np.vdot(belief, covariance)), 1)
@@ -126,7 +128,7 @@ class Regression:
         as far as they seem alike.
         """
         own = self._i == self._j
-        diagonal, count = self.d + np.flatnonzero(own), own.sum()
+        diagonal, count = self._diagonal, own.sum()
         kept = np.concatenate([np.arange(self.d), diagonal])
         covariance = np.linalg.inv(precision[np.ix_(kept, kept)])[self.d :]
         curves, doubts = covariance @ pull[kept], covariance[:, self.d :].diagonal()

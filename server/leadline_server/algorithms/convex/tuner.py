@@ -108,7 +108,8 @@ class Convex:
         return answer(self._box, pairs, since_edit, bowl, moved.estimate, self._baseline(history))
 
     def _baseline(self, history: History) -> Baseline | None:
-        if (point := self._setting.baseline) is None:
+        point = self._setting.baseline
+        if point is None or not self._box.shares_fixed_values(point):
             return None
         values = history.results["value"][history.rows_at(point)]
         return Baseline(point, float(values[0]) if len(values) else np.nan)
