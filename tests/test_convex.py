@@ -312,6 +312,20 @@ def test_a_weak_parameter_does_not_borrow_the_certainty_of_strong_ones(one_api):
     assert reached >= 5
 
 
+def test_the_gain_allows_for_a_bend_too_faint_to_prove(one_api):
+    def truth(x, y):
+        return bowl(x, y) + 0.3 * bowl(x, y) ** 2
+
+    objective, baseline, held = noisy(truth, 0.5), {"x": -0.2, "y": 0.2}, 0
+    for seed in range(4):
+        study = one_api.study(PLANE, algorithm="convex", baseline=baseline, seed=seed)
+        study.run(objective, rounds=12, count=50)
+        best = study.best()
+        low, high = best["gain"]["interval"]
+        held += low < truth(**baseline) - truth(**best["recommended"]["params"]) < high
+    assert held >= 3
+
+
 def test_pinning_a_parameter_to_a_worse_value_is_no_gain_over_the_baseline(one_api):
     objective = noisy(lambda x, y, n: bowl(x, y) + (n - 4) ** 2 / 4)
     space, baseline = PLANE | {"n": leadline.Int(1, 6)}, {"x": 0.8, "y": 0, "n": 4}

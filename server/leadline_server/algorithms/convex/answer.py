@@ -38,9 +38,12 @@ def answer(
     else:  # these have the mean and covariance of the whole box
         reference = np.sqrt(box.size / 3) * np.concatenate([np.eye(box.size), -np.eye(box.size)])
     gain, doubt = bowl.rise(rounded, reference)
-    low = min(gain - Z * doubt, 0) if bowl.flat else gain - Z * doubt
+    # Misfit that is too faint to prove can still move the gain by more than its doubt.
+    bent_gain, bent_doubt = bowl.rise(rounded, reference, misfit=True)
+    low = min(gain - Z * doubt, bent_gain - Z * bent_doubt, 0 if bowl.flat else np.inf)
+    high = max(gain + Z * doubt, bent_gain + Z * bent_doubt)
     if bowl.paired:
-        value = Estimate(-gain, (-gain - Z * doubt, -low))
+        value = Estimate(-gain, (-high, -low))
     else:
         value = _value(box, pairs, since_edit, bowl, rounded)
     noise = bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2))
@@ -54,7 +57,7 @@ def answer(
         point,
         value,
         noise=noise,
-        gain=Estimate(gain, (low, gain + Z * doubt)) if holds else None,
+        gain=Estimate(gain, (low, high)) if holds else None,
         over_baseline=baseline is not None,
         bounds=box.points(_parameter_bounds(bowl, estimate)),
     )

@@ -97,11 +97,12 @@ class Bowl(Regression):
         clear = curves * np.abs(curves) > deviations**2 * np.abs(covariance.diagonal())
         return ~np.isin(np.arange(self.d), self._i[own - self.d][clear])
 
-    def rise(self, start: Array, ends: Array) -> tuple[float, float]:
+    def rise(self, start: Array, ends: Array, misfit: bool = False) -> tuple[float, float]:
         """How much higher the quadratic is at some points than at one, and the doubt in that."""
-        change = (self.features(ends).mean(axis=0) - self.features(start[None])[0])[: self.terms]
-        doubt = np.sqrt(max(change @ self.covariance @ change, 0))
-        return self.unit * float(change @ self.theta), self.unit * float(doubt)
+        theta, covariance = self._with_misfit if misfit else (self.theta, self.covariance)
+        change = (self.features(ends).mean(axis=0) - self.features(start[None])[0])[: len(theta)]
+        doubt = np.sqrt(max(change @ covariance @ change, 0))
+        return self.unit * float(change @ theta), self.unit * float(doubt)
 
     @cached_property
     def flat(self) -> bool:

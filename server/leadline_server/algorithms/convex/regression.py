@@ -54,6 +54,7 @@ class Regression:
         # With too few pairs to know the noise, anything would pass for misfit.
         self.judgeable = judgeable = probes >= self.terms + d + 26
         theta, covariance = self._least_squares(pairs, judgeable)
+        self._with_misfit = theta, covariance
         self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
         self.bias = self.proven_bias = suspected_bias / self.unit
         if judgeable:
