@@ -203,6 +203,20 @@ def test_a_list_is_told_from_a_decimal_comma(imported, loss, options, units):
     assert imported(f'units,loss\n"64,32",{loss}\n', *LOSS, *options)[0][1] == [units]
 
 
+@pytest.mark.parametrize(
+    ("cells", "read"),
+    [
+        (["64,32", "200,100"], None),
+        (["256,128", "512,256,128"], None),
+        (["16,384", "32,768"], [16384, 32768]),
+        (["128,256", "10,000"], [128256, 10000]),
+    ],
+)
+def test_a_list_is_told_from_thousands(imported, cells, read):
+    rows = imported("units,loss\n" + "".join(f'"{cell}",0.5\n' for cell in cells), *LOSS)
+    assert [params[0] for _, params, _ in rows] == (read or cells)
+
+
 @pytest.mark.parametrize("word", ["α", "β-vae", "Δ", "≥5", "é", "日本"])
 def test_utf8_needs_no_bom(imported, word):
     assert imported(f"act,loss\n{word},1\nrelu,2\n", *LOSS)[0] == ("complete", [word], 1)

@@ -11,6 +11,7 @@ from .cells import NUMBER_LIKE
 
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*")  # as in 1,234
 LIST = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
+LAYER_WIDTHS = {str(2**power) for power in range(4, 10)}  # those that could pass for thousands
 TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
 SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
@@ -41,6 +42,16 @@ class Notation:
             return int(spelled) if spelled.lstrip("+-").isdecimal() else float(spelled)
         except ValueError:
             return text
+
+    def lists(self, texts: set[str]) -> list[str]:
+        """A column's cells such as "256,128", if the column shows that they are no numbers."""
+        found = [text for text in texts if "," in text]
+        if not all(map(LIST.fullmatch, found)):
+            return []
+        if self._decimal == ",":
+            return found if any(text.count(",") > 1 for text in found) else []
+        widths = {part for text in found for part in text.split(",")} <= LAYER_WIDTHS
+        return found if widths or not all(map(GROUPED.fullmatch, found)) else []
 
     def first_list(self, columns: set[int]) -> tuple[int, int] | None:
         """Its row and column, if every decimal comma could be a list's, in one of these columns."""

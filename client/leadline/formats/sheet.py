@@ -85,6 +85,7 @@ class Sheet:
             return self.values(column)
         texts = (choice for choice in choices if choice and isinstance(choice, str))
         literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
+        literal += self._notation.lists({row[column] for row in self.rows})
         return self._read(column, self._value, literal)
 
     def check_for_lists(self, columns: set[int]) -> None:
