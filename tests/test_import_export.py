@@ -165,7 +165,7 @@ def test_a_csv_as_people_save_it(imported, text, encoding):
         (CLEAN + "1,2,a,3,4\n", LOSS, "past.csv:5: more cells"),
         ("x;loss\n1;1,234\n", LOSS, "--decimal"),
         ("x,loss,started_at\n1,2,01/02/2026\n", LOSS, "--dates"),
-        ('units,loss\n"64,32",7\n64,8\n', LOSS, "past.csv:2: units: is 64,32 a list or a number?"),
+        ('units,loss\n"40,20",7\n64,8\n', LOSS, "past.csv:2: units: is 40,20 a list or a number?"),
         ("x,x,loss\n1,2,3\n", LOSS, "two columns"),
         ("", LOSS, "no column loss"),
         ("x,loss\n1,91%\n2,85\n", LOSS, "past.csv:3: loss: is 85 a percentage"),
@@ -188,19 +188,31 @@ def test_a_csv_adds_only_its_new_rows_to_a_study(cli, connected):
 
 
 def test_a_choice_that_looks_like_a_number_or_a_gap_stays_that_choice(cli, connected):
-    choices = ["02", "NA", "64,32", "1.10", "1.1"]
+    choices = ["02", "NA", "64,32", "1.10", "1.1", 5]
     study = connected.study(unique_name(), {"c": leadline.Categorical(choices)})
-    Path("a.csv").write_text('c,value\n02,1\nNA,2\n"64,32",3\n1.10,4\n1.1,5\n')
+    Path("a.csv").write_text('c,value\n02,1\nNA,2\n"64,32",3\n1.10,4\n1.1,5\n5,6\n')
     cli("import", "a.csv", "--name", study.name)
     assert [trial["params"]["c"] for trial in study.trials()] == choices
 
 
 @pytest.mark.parametrize(
     ("loss", "options", "units"),
-    [("7", ["--decimal", "."], "64,32"), ("7", ["--decimal", ","], 64.32), ('"7,5"', [], 64.32)],
+    [("7", ["--decimal", "."], "40,25"), ("7", ["--decimal", ","], 40.25), ('"7,5"', [], 40.25)],
 )
 def test_a_list_is_told_from_a_decimal_comma(imported, loss, options, units):
-    assert imported(f'units,loss\n"64,32",{loss}\n', *LOSS, *options)[0][1] == [units]
+    assert imported(f'units,loss\n"40,25",{loss}\n', *LOSS, *options)[0][1] == [units]
+
+
+def test_layer_widths_do_not_decide_the_decimal_mark(imported):
+    assert imported("units;loss\n64,32;1.234\n16,16;0.5\n", *LOSS)[0][1:] == (["64,32"], 1.234)
+
+
+def test_a_gap_is_no_choice_where_its_parameter_is_inactive(cli, connected):
+    region = leadline.Categorical(["NA", "EU"], when={"m": ["b"]})
+    study = connected.study(unique_name(), {"m": leadline.Categorical(["a", "b"]), "k": region})
+    Path("a.csv").write_text("m,k,value\na,NA,1\nb,NA,2\n")
+    cli("import", "a.csv", "--name", study.name)
+    assert [trial["params"] for trial in study.trials()] == [{"m": "a"}, {"m": "b", "k": "NA"}]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from .cells import NUMBER_LIKE
 
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*")  # as in 1,234
 LIST = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
-LAYER_WIDTHS = {str(2**power) for power in range(4, 10)}  # those that could pass for thousands
+WIDTH = "(" + "|".join(str(2**power) for power in range(4, 14)) + ")"
+WIDTHS = re.compile(f"{WIDTH}(,{WIDTH})+")  # of layers, which no one would mean as a number
 TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
 SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
@@ -48,10 +49,11 @@ class Notation:
         found = [text for text in texts if "," in text]
         if not all(map(LIST.fullmatch, found)):
             return []
+        if self._given_decimal != "," and all(map(WIDTHS.fullmatch, found)):
+            return found
         if self._decimal == ",":
             return found if any(text.count(",") > 1 for text in found) else []
-        widths = {part for text in found for part in text.split(",")} <= LAYER_WIDTHS
-        return found if widths or not all(map(GROUPED.fullmatch, found)) else []
+        return [] if all(map(GROUPED.fullmatch, found)) else found
 
     def first_list(self, columns: set[int]) -> tuple[int, int] | None:
         """Its row and column, if every decimal comma could be a list's, in one of these columns."""
@@ -84,9 +86,10 @@ class Notation:
         found = None
         for number in map(_tidied, filter(NUMBER_LIKE.fullmatch, self._cells())):
             marks = re.findall(r"[.,]", number)
-            if marks and marks.count(marks[-1]) == 1 and not GROUPED.fullmatch(number):
+            telling = not (GROUPED.fullmatch(number) or WIDTHS.fullmatch(number))
+            if marks and marks.count(marks[-1]) == 1 and telling:
                 found = str(marks[-1])
-                # Between commas, "64,32" is more likely a list, if any other number has a point.
+                # Between commas, "40,20" is more likely a list, if any other number has a point.
                 if found == "." or self._separator != ",":
                     break
         return found

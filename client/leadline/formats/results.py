@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import InvalidInputError
 from ..space import Categorical, Parameter
 from .archive import Archive
+from .cells import MISSING
 from .columns import Columns, Row
 from .inference import distinct, from_values, with_conditions
 from .known import content_keys
@@ -43,6 +44,7 @@ class Results:
         self._check_direction(fields)
         for name, parameter in fields["space"].items():
             self._fit(name, parameter, trials, may_lack=name in fields.get("assumed", ()))
+        _drop_inactive_gaps(fields["space"], trials)
         origin = "csv " + fingerprint(stem, sorted(map(folded, self._names)), fields["direction"])
         return Archive(stem, origin, fields, _keyed(trials), self._notes)
 
@@ -137,6 +139,15 @@ class Results:
                 params[name] = spelled.get(folded(str(params[name])), params[name])
             elif not choices and type(params[name]) not in (int, float):
                 raise self._sheet.fault(index, f"{name}: {params[name]!r:.60} is not a number")
+
+
+def _drop_inactive_gaps(space: dict[str, Parameter], trials: list[Row]) -> None:
+    """Where its parameter is inactive, NA is a gap, even if that is also a choice."""
+    for name, parameter in space.items():
+        for parent, enabling in (parameter.get("when") or {}).items():
+            for params in (trial["params"] for trial in trials):
+                if params.get(parent) not in enabling and str(params.get(name)).lower() in MISSING:
+                    del params[name]
 
 
 def _keyed(trials: list[Row]) -> list[Row]:

@@ -80,16 +80,15 @@ class Sheet:
         return self._read(column, self._value)
 
     def settings(self, column: int, choices: Sequence[Any]) -> list[Any]:
-        """The same, for a parameter. Among choices that are not numbers, 02 or NA may be one."""
-        if any(type(choice) in (int, float) for choice in choices):
-            return self.values(column)
-        texts = (choice for choice in choices if choice and isinstance(choice, str))
+        """The same, for a parameter. A cell such as 02 or NA may be one of its choices."""
+        numbers = {str(choice) for choice in choices if type(choice) in (int, float)}
+        texts = {choice for choice in choices if choice and isinstance(choice, str)} - numbers
         literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
         literal += self._notation.lists({row[column] for row in self.rows})
         return self._read(column, self._value, literal)
 
     def check_for_lists(self, columns: set[int]) -> None:
-        """These columns may hold lists, such as "64,32", unless others show decimal commas."""
+        """These columns may hold lists, such as "40,20", unless others show decimal commas."""
         if found := self._notation.first_list(columns):
             row, column = found
             raise self.fault(
