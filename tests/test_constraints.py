@@ -145,6 +145,14 @@ def test_a_metric_is_modelled_and_the_recommendation_meets_it(one_client, noise)
     assert best.recommended.metrics["latency"].value <= 50
 
 
+def test_the_warning_of_a_missing_metric_follows_an_edit(one_client, caplog):
+    study = one_client.study(unique_name(), X, constraints=["old <= 1"])
+    study.update(constraints=["new <= 1"])
+    study.ask().tell(1)
+    assert "metric new" in caplog.text
+    assert "metric old" not in caplog.text
+
+
 def test_best_says_why_nothing_can_be_recommended(api):
     study = api.study(constraints=["recall >= 0.9"])
     study.add({"params": {"x": 1}, "value": 1})

@@ -31,7 +31,7 @@ class Study:
 
     def __init__(self, connection: "Connection", name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
-        self.awaited: set[str] = set()  # constrained metrics that have not been warned of
+        self._awaited: set[str] = set()  # constrained metrics that have not been warned of
 
     def __repr__(self) -> str:
         return f"Study({self.name!r} at {self.url})"
@@ -127,10 +127,13 @@ class Study:
             raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
         known.tell(value, sem=sem, metrics=metrics)
 
+    def await_metrics(self, info: dict[str, Any]) -> None:
+        self._awaited = {*info["constrained_metrics"]} - {*(info["objectives"] or ())}
+
     def check_reported(self, metrics: Iterable[str]) -> None:
         """A misspelt parameter in a constraint would pass for a metric until the very end."""
-        for name in self.awaited.difference(metrics):
-            self.awaited.discard(name)
+        for name in self._awaited.difference(metrics):
+            self._awaited.discard(name)
             log.warning(
                 "%s has a constraint on the metric %s, which this result lacks", self.name, name
             )
@@ -162,7 +165,7 @@ class Study:
 
     def update(self, **changes: Any) -> None:
         """Change any field that `PATCH` takes, such as `space`, `budget` or `paused`."""
-        self.call("PATCH", body=changes)
+        self.await_metrics(self.call("PATCH", body=changes))
 
     def void(self, trial: Trial | int) -> None:
         """Make a wrong result count for nothing. `restore` undoes it."""
