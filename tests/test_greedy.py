@@ -168,6 +168,39 @@ def test_ties_during_a_streak_do_not_show_that_there_is_no_noise(one_api):
     assert 0 <= low < high <= 1
 
 
+def test_a_few_wins_among_sure_losses_are_not_exact(one_api):
+    study = greedy(one_api, GRID, direction="maximize")
+    games = [{"params": {"x": x, "y": 0}, "value": int(x == 0)} for x in range(10)]
+    study.add(*games * 3)
+    best = study.best()
+    assert best["recommended"]["interval"] == pytest.approx([0.464, 1], abs=0.001)
+    assert best["gain"]["interval"][0] < 0.5
+    assert best["noise"] is None
+
+
+def test_a_win_rate_on_the_front_leaves_room_for_a_loss(one_api):
+    study = greedy(one_api, GRID, objectives={"win": "maximize", "cost": "minimize"})
+    games = [{"params": {"x": x, "y": 0}, "values": [int(x > 4), x]} for x in range(10)]
+    study.add(*games * 2)
+    rates = sorted(point["metrics"]["win"]["interval"] for point in study.best()["front"])
+    assert np.array(rates) == pytest.approx(np.array([[0, 0.684], [0.316, 1]]), abs=0.001)
+
+
+def test_a_lucky_win_among_losses_is_not_taken_at_its_word_on_the_front(one_api):
+    study = greedy(one_api, PLANE, objectives={"cost": "minimize", "win": "maximize"})
+    wins = {0.03, 0.8, 0.85, 0.9, 0.95}
+    places = {*wins, 0.01, 0.02, 0.025, 0.035, 0.04, 0.05, 0.06, 0.1, 0.2, 0.3}
+    study.add(*({"params": {"x": x, "y": 0}, "values": [x, int(x in wins)]} for x in places))
+    cheap = [point for point in study.best()["front"] if point["params"]["x"] < 0.1]
+    assert max(point["metrics"]["win"]["value"] for point in cheap) < 0.6
+
+
+def test_repeated_wins_do_not_reach_a_rate_that_needs_more(one_api):
+    study = greedy(one_api, GRID, direction="maximize", target=0.99)
+    study.add(*[{"params": {"x": x, "y": 0}, "value": 1} for x in range(10)] * 4)
+    assert study.info()["status"] == "active"
+
+
 def test_an_optimum_at_the_edge_of_a_failing_half_is_found(one_api):
     study = greedy(one_api, PLANE, budget=50)
     trials = study.run(lambda x, y: None if x + y > 1 else (x - 0.8) ** 2 + (y - 0.6) ** 2)

@@ -34,14 +34,19 @@ class NoiseEvidence:
         return len(self._values) <= min(FEW_VALUES, self._results / 3)
 
     @property
+    def games(self) -> bool:
+        """Whether results are wins, draws and losses, which luck alone can repeat."""
+        return self._values <= SCORES and not self._declared_absent
+
+    @property
     def streak(self) -> bool:
-        """Whether every result is the same win, draw or loss, as luck alone could have it."""
-        return len(self._values) == 1 and self._values <= SCORES and not self._declared_absent
+        """Whether every game has ended alike."""
+        return self.games and len(self._values) == 1
 
     def is_rate(self, target: float) -> bool:
         """Whether results are wins and losses, so that only their mean can be this target."""
         reachable = target.is_integer() or target in self._values
-        return self._values <= SCORES and not reachable and not self.absent
+        return self.games and not reachable
 
     def note(self, point: int, value: float, sem: float | None) -> None:
         self._differed |= bool(sem)

@@ -9,8 +9,9 @@ from .contenders import contenders
 from .doubt import (
     DRAWS,
     WIDENING,
-    after_streak,
+    after_ties,
     allowing_for_no_signal,
+    extreme_scores,
     reference_draws,
     value_draws,
 )
@@ -82,16 +83,22 @@ def answer(
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
-    if noise.streak:
-        estimate = after_streak(history)
+    gains = fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0
+    gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
+    if tied:
+        count = np.array([len(history.rows_at(point))])
+        [ties] = after_ties(history, np.array([lucky.estimate.value]), count)
+        estimate, width = Estimate.of(ties), float(np.ptp(ties))
+        low, high = np.quantile(gains, [0.05, 0.95]).tolist()
+        gain = Estimate(gain.value, (low - width, max(high, width)))
     elif exact:
         estimate = Estimate.of(np.full(3, lucky.estimate.value))
     return Recommendation(
         point,
         estimate,
         history.trial_at(point),
-        noise=None if noise.streak else deviation,
-        gain=_estimate(fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0),
+        noise=None if tied else deviation,
+        gain=gain,
         over_baseline=len(measured) > 0,
         metrics={
             each.label: Estimate.of(expected(its_fit, each, point[None])[0])
@@ -106,23 +113,30 @@ def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
 
 
-def expected(fit: Fit, history: History, points: Array) -> Array:
-    """For each point, a value and the ends of its interval. Without noise, a result is exact."""
+def expected(fit: Fit, history: History, points: Array, wary: bool = False) -> Array:
+    """For each point, a value and the ends of its interval. Without noise, a result is exact.
+
+    `wary` takes a win for luck until repeats have borne it out.
+    """
     spread = 1.645 * WIDENING * np.sqrt(fit.network.variance(points))[:, None] * [0, -1, 1]
     values = fit.gaps.value(fit.warp.inverse(fit.network(points)[:, :1] + spread))
-    if not history.noise.seen:
-        results = history.results
+    noise, results = history.noise, history.results
+    if not (noise.seen or (wary and noise.games and not (noise.absent or noise.streak))):
         # After a parameter is dropped, several trials may share a point. The first is named.
-        rows = np.argsort(-results["number"])
-        measured = dict(
-            zip(results["identity"][rows].tolist(), results["value"][rows], strict=True)
+        rows = np.argsort(results["number"])
+        keys, first, counts = np.unique(
+            results["identity"][rows], return_index=True, return_counts=True
         )
-        for row, key in enumerate(identities(points)):
-            if key in measured:
-                values[row] = measured[key] + (not history.noise.absent) * (
-                    values[row] - values[row, 0]
-                )
-    return values
+        asked = np.array(identities(points), keys.dtype)
+        tried = np.isin(asked, keys)
+        places = np.searchsorted(keys, asked[tried])
+        measured = results["value"][rows[first[places]]]
+        if noise.games:
+            values[tried] = after_ties(history, measured, counts[places])
+        else:
+            spans = values[tried] - values[tried, :1]
+            values[tried] = measured[:, None] + (not noise.absent) * spans
+    return values.clip(*extreme_scores(history)) if noise.games else values
 
 
 def _safest(

@@ -10,7 +10,6 @@ from scipy import special, stats
 
 from ..encoding import Array
 from ..history import History
-from ..interface import Estimate
 from .fit import Fit
 from .outputs import Fits
 
@@ -110,13 +109,17 @@ def allowing_for_no_signal(
     return np.where(nothing, flat, values), np.where(nothing, 0, gains)
 
 
-def after_streak(history: History) -> Estimate:
-    """The rates under which such a streak has a chance of 10% or more."""
-    values = history.results["value"]
-    value, other = float(values[0]), 1 - 0.1 ** (1 / len(values))
-    outcomes = history.sign * np.array([min(0, history.sign * value), 1])
-    low, high = sorted(value + other * (outcomes - value))
-    return Estimate(value, (float(low), float(high)))
+def extreme_scores(history: History) -> Array:
+    """The best and the worst that a game can end in."""
+    loss = min(0, (history.sign * history.results["value"]).min())
+    return np.sort(history.sign * np.array([loss, 1]))
+
+
+def after_ties(history: History, values: Array, counts: Array) -> Array:
+    """Each value, and the ends of the rates under which that many ties have a chance of 10%."""
+    other = 1 - 0.1 ** (1 / (len(history.results) if history.noise.streak else counts[:, None]))
+    ends = values[:, None] + other * (extreme_scores(history) - values[:, None])
+    return np.column_stack([values, ends])
 
 
 def _winsorised(values: Array, history: History) -> Array:

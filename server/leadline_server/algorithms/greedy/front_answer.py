@@ -23,7 +23,7 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
     if not len(rows):
         return []
     both = list(zip(fits.objectives, history.objectives, strict=True))
-    estimates = np.stack([expected(fit, each, points) for fit, each in both], axis=-1)
+    estimates = np.stack([expected(fit, each, points, wary=True) for fit, each in both], axis=-1)
     on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
     for index in on_it[~history.results["inside"][rows[on_it]]]:
         # A point that was moved inside the space stays only for a lead that is beyond doubt.

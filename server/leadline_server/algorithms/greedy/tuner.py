@@ -102,6 +102,7 @@ class Greedy:
         """Only a repeat can tell noise from a rough objective."""
         # A flag that passed by luck looks just like one that always does.
         flags = [metric.noise for metric, _ in history.limits if metric.noise.coarse]
+        flags += [other.noise for other in history.others if other.noise.games]
         decided = all(each.seen or each.absent or each.streak for each in (history.noise, *flags))
         results = history.results
         due = np.clip((self._setting.budget or 100) // 3, *NOISE_CHECK)
