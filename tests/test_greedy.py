@@ -195,6 +195,12 @@ def test_a_lucky_win_among_losses_is_not_taken_at_its_word_on_the_front(one_api)
     assert max(point["metrics"]["win"]["value"] for point in cheap) < 0.6
 
 
+def test_passes_that_follow_a_pattern_are_taken_at_their_word_on_the_front(one_api):
+    study = greedy(one_api, GRID, objectives={"cost": "minimize", "passed": "maximize"})
+    study.add(*({"params": {"x": x, "y": 0}, "values": [x, int(x > 4)]} for x in range(10)))
+    assert sorted(point["params"]["x"] for point in study.best()["front"]) == [0, 5]
+
+
 def test_repeated_wins_do_not_reach_a_rate_that_needs_more(one_api):
     study = greedy(one_api, GRID, direction="maximize", target=0.99)
     study.add(*[{"params": {"x": x, "y": 0}, "value": 1} for x in range(10)] * 4)

@@ -113,15 +113,12 @@ def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
 
 
-def expected(fit: Fit, history: History, points: Array, wary: bool = False) -> Array:
-    """For each point, a value and the ends of its interval. Without noise, a result is exact.
-
-    `wary` takes a win for luck until repeats have borne it out.
-    """
+def expected(fit: Fit, history: History, points: Array, lucky: bool = False) -> Array:
+    """For each point, a value and the ends of its interval. Without noise, a result is exact."""
     spread = 1.645 * WIDENING * np.sqrt(fit.network.variance(points))[:, None] * [0, -1, 1]
     values = fit.gaps.value(fit.warp.inverse(fit.network(points)[:, :1] + spread))
     noise, results = history.noise, history.results
-    if not (noise.seen or (wary and noise.games and not (noise.absent or noise.streak))):
+    if not (noise.seen or lucky):
         # After a parameter is dropped, several trials may share a point. The first is named.
         rows = np.argsort(results["number"])
         keys, first, counts = np.unique(

@@ -7,12 +7,14 @@ from ..encoding import Array
 from ..history import History
 from ..interface import Estimate, Recommendation
 from .answer import eligible, expected
+from .fit import Fit
 from .front import fitted, near_front
 from .outputs import Fits
 
 MOST_CONTENDERS = 2000
 MOST_SHOWN = 200
 DRAWS = 64
+UNEXPLAINED = 0.2  # a variance on the warped scale, above what a sharp edge leaves
 
 
 def front(fits: Fits, history: History) -> list[Recommendation]:
@@ -23,7 +25,9 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
     if not len(rows):
         return []
     both = list(zip(fits.objectives, history.objectives, strict=True))
-    estimates = np.stack([expected(fit, each, points, wary=True) for fit, each in both], axis=-1)
+    estimates = np.stack(
+        [expected(fit, each, points, _wins_by_luck(fit, each)) for fit, each in both], axis=-1
+    )
     on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
     for index in on_it[~history.results["inside"][rows[on_it]]]:
         # A point that was moved inside the space stays only for a lead that is beyond doubt.
@@ -48,6 +52,13 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
         )
         for index in [balanced, *shown[shown != balanced]]
     ]
+
+
+def _wins_by_luck(fit: Fit, history: History) -> bool:
+    """Whether wins and losses follow too little of a pattern to be taken at their word."""
+    noise = history.noise
+    in_doubt = noise.games and not (noise.absent or noise.streak)
+    return in_doubt and fit.noise_at(0, history.results["sem"]) > UNEXPLAINED
 
 
 def _chances(fits: Fits, points: Array, estimates: Array) -> Array:
