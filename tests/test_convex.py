@@ -326,6 +326,15 @@ def test_the_gain_allows_for_a_bend_too_faint_to_prove(one_api):
     assert held >= 3
 
 
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_a_win_rate_has_an_interval_between_0_and_1(one_api, slope):
+    study = one_api.study({"x": UNIT}, algorithm="convex", direction="maximize", seed=1)
+    rng = np.random.default_rng(0)
+    study.run(lambda x: int(rng.random() > slope * x**2), rounds=6, count=10)
+    answer = study.best()["recommended"]
+    assert 0.5 < answer["interval"][0] < answer["interval"][1] == 1
+
+
 def test_pinning_a_parameter_to_a_worse_value_is_no_gain_over_the_baseline(one_api):
     objective = noisy(lambda x, y, n: bowl(x, y) + (n - 4) ** 2 / 4)
     space, baseline = PLANE | {"n": leadline.Int(1, 6)}, {"x": 0.8, "y": 0, "n": 4}

@@ -178,6 +178,12 @@ def test_a_few_wins_among_sure_losses_are_not_exact(one_api):
     assert best["noise"] is None
 
 
+def test_a_baseline_that_always_wins_gains_nothing_on_itself(one_api):
+    study = greedy(one_api, GRID, direction="maximize", baseline={"x": 0, "y": 0})
+    study.add(*[{"params": {"x": x, "y": 0}, "value": int(x == 0)} for x in range(10)] * 3)
+    assert study.best()["gain"]["interval"] == [0, 0]
+
+
 def test_a_win_rate_on_the_front_leaves_room_for_a_loss(one_api):
     study = greedy(one_api, GRID, objectives={"win": "maximize", "cost": "minimize"})
     games = [{"params": {"x": x, "y": 0}, "values": [int(x > 4), x]} for x in range(10)]

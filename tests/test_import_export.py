@@ -207,6 +207,21 @@ def test_layer_widths_do_not_decide_the_decimal_mark(imported):
     assert imported("units;loss\n64,32;1.234\n16,16;0.5\n", *LOSS)[0][1:] == (["64,32"], 1.234)
 
 
+def test_widths_among_decimal_commas_are_numbers(imported):
+    assert imported("x;loss\n16,32;0,5\n20;0,4\n", *LOSS)[0][1] == [16.32]
+
+
+@pytest.mark.parametrize(
+    ("parameter", "read"),
+    [(leadline.Int(1, 10**5), 16128), (leadline.Categorical(["40,20", "30,10"]), "16,128")],
+)
+def test_a_study_says_whether_a_cell_is_a_list(cli, connected, parameter, read):
+    study = connected.study(unique_name(), {"n": parameter})
+    Path("a.csv").write_text('n,value\n"16,128",0.5\n')
+    cli("import", "a.csv", "--name", study.name)
+    assert [trial["params"]["n"] for trial in study.trials()] == [read]
+
+
 def test_a_gap_is_no_choice_where_its_parameter_is_inactive(cli, connected):
     region = leadline.Categorical(["NA", "EU"], when={"m": ["b"]})
     study = connected.study(unique_name(), {"m": leadline.Categorical(["a", "b"]), "k": region})

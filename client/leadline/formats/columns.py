@@ -96,7 +96,7 @@ class Columns:
         if group == "values" or (not group and name in ("value", "sem")):
             return sheet.numbers(column)
         if group == "params":
-            return sheet.settings(column, self.reading.space.get(name, {}).get("choices", ()))
+            return sheet.settings(column, self.reading.space.get(name))
         if not group and name.endswith("_at"):
             return sheet.times(column)
         if not group and name in ("attributes", "replicates"):

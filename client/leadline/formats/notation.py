@@ -12,7 +12,7 @@ from .cells import NUMBER_LIKE
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’])\d{3}(\1\d{3})*")  # as in 1,234
 LIST = re.compile(r"[1-9]\d*(,[1-9]\d*)+")
 WIDTH = "(" + "|".join(str(2**power) for power in range(4, 14)) + ")"
-WIDTHS = re.compile(f"{WIDTH}(,{WIDTH})+")  # of layers, which no one would mean as a number
+WIDTHS = re.compile(f"{WIDTH}(,{WIDTH})+")  # of layers, and no sign of a decimal comma
 TIDY = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
 SHORT_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2\d{2,4}\b")
 
@@ -49,11 +49,10 @@ class Notation:
         found = [text for text in texts if "," in text]
         if not all(map(LIST.fullmatch, found)):
             return []
-        if self._given_decimal != "," and all(map(WIDTHS.fullmatch, found)):
-            return found
         if self._decimal == ",":
             return found if any(text.count(",") > 1 for text in found) else []
-        return [] if all(map(GROUPED.fullmatch, found)) else found
+        widths = all(map(WIDTHS.fullmatch, found))
+        return found if widths or not all(map(GROUPED.fullmatch, found)) else []
 
     def first_list(self, columns: set[int]) -> tuple[int, int] | None:
         """Its row and column, if every decimal comma could be a list's, in one of these columns."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import InvalidInputError
 from .cells import MISSING, NUMBER_LIKE, from_cell
-from .notation import Notation
+from .notation import LIST, Notation
 from .text import read_text
 
 SEPARATORS = ",;\t|"
@@ -79,12 +79,16 @@ class Sheet:
         """Each cell as the JSON value that it stands for, or ABSENT."""
         return self._read(column, self._value)
 
-    def settings(self, column: int, choices: Sequence[Any]) -> list[Any]:
+    def settings(self, column: int, parameter: dict[str, Any] | None) -> list[Any]:
         """The same, for a parameter. A cell such as 02 or NA may be one of its choices."""
+        choices, cells = (parameter or {}).get("choices", ()), {row[column] for row in self.rows}
         numbers = {str(choice) for choice in choices if type(choice) in (int, float)}
         texts = {choice for choice in choices if choice and isinstance(choice, str)} - numbers
         literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
-        literal += self._notation.lists({row[column] for row in self.rows})
+        if parameter is None:
+            literal += self._notation.lists(cells)
+        elif any(map(LIST.fullmatch, texts)):
+            literal += filter(LIST.fullmatch, cells)
         return self._read(column, self._value, literal)
 
     def check_for_lists(self, columns: set[int]) -> None:

@@ -11,6 +11,7 @@ from scipy.linalg import hadamard
 
 from ...domain.algorithm import ConvexOptions
 from ..encoding import Array, Encoding
+from ..games import as_rate
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
@@ -91,6 +92,8 @@ class Convex:
 
     def recommend(self, history: History) -> Recommendation:
         advice = self._advice(history)
+        if history.noise.games and not self._paired:
+            advice = as_rate(advice, history)
         return replace(advice, trial=history.trial_at(advice.point))
 
     def _advice(self, history: History) -> Recommendation:

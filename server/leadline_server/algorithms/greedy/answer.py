@@ -3,15 +3,14 @@
 import numpy as np
 
 from ..encoding import Array, identities
+from ..games import after_ties, extreme_scores
 from ..history import History
 from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
 from .doubt import (
     DRAWS,
     WIDENING,
-    after_ties,
     allowing_for_no_signal,
-    extreme_scores,
     reference_draws,
     value_draws,
 )
@@ -88,7 +87,8 @@ def answer(
     if tied:
         count = np.array([len(history.rows_at(point))])
         [ties] = after_ties(history, np.array([lucky.estimate.value]), count)
-        estimate, width = Estimate.of(ties), float(np.ptp(ties))
+        is_baseline = np.isin(measured, history.rows_at(point)).any()
+        estimate, width = Estimate.of(ties), 0.0 if is_baseline else float(np.ptp(ties))
         low, high = np.quantile(gains, [0.05, 0.95]).tolist()
         gain = Estimate(gain.value, (low - width, max(high, width)))
     elif exact:

@@ -109,19 +109,6 @@ def allowing_for_no_signal(
     return np.where(nothing, flat, values), np.where(nothing, 0, gains)
 
 
-def extreme_scores(history: History) -> Array:
-    """The best and the worst that a game can end in."""
-    loss = min(0, (history.sign * history.results["value"]).min())
-    return np.sort(history.sign * np.array([loss, 1]))
-
-
-def after_ties(history: History, values: Array, counts: Array) -> Array:
-    """Each value, and the ends of the rates under which that many ties have a chance of 10%."""
-    other = 1 - 0.1 ** (1 / (len(history.results) if history.noise.streak else counts[:, None]))
-    ends = values[:, None] + other * (extreme_scores(history) - values[:, None])
-    return np.column_stack([values, ends])
-
-
 def _winsorised(values: Array, history: History) -> Array:
     if history.noise.coarse:
         return values

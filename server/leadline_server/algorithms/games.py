@@ -1,0 +1,35 @@
+"""Intervals for results that are wins, draws and losses."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .encoding import Array
+from .history import History
+from .interface import Estimate, Recommendation
+
+
+def extreme_scores(history: History) -> Array:
+    """The best and the worst that a game can end in."""
+    loss = min(0, (history.sign * history.results["value"]).min())
+    return np.sort(history.sign * np.array([loss, 1]))
+
+
+def after_ties(history: History, values: Array, counts: Array) -> Array:
+    """Each value, and the ends of the rates under which that many ties have a chance of 10%."""
+    other = 1 - 0.1 ** (1 / (len(history.results) if history.noise.streak else counts[:, None]))
+    ends = values[:, None] + other * (extreme_scores(history) - values[:, None])
+    return np.column_stack([values, ends])
+
+
+def as_rate(advice: Recommendation, history: History) -> Recommendation:
+    """An answer from a model that knows nothing of games, within what a mean score can be."""
+    value, interval = advice.estimate.value, advice.estimate.interval
+    if interval is None:
+        return advice
+    if history.noise.streak:
+        [ties] = after_ties(history, history.results["value"][:1], np.ones(1))
+        return replace(advice, estimate=Estimate.of(ties), noise=None)
+    return replace(
+        advice, estimate=Estimate.of(np.clip([value, *interval], *extreme_scores(history)))
+    )
