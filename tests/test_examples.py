@@ -43,6 +43,8 @@ def test_the_searcher_on_a_local_ray_cluster(connected, tmp_path):
     study = connected.study(name)
     stopped = [trial for trial in study.trials(steps=True) if trial["state"] == "pruned"]
     assert study.info()["spent"] == 16
-    assert study.best().value < 0.01
+    best = study.best()  # of about 8 results, in an order that varies: too few to rule out noise
+    assert best.observed.value < 0.01
+    assert best.recommended.interval[0] < 0.01
     assert stopped
     assert all(len(trial["steps"]) < 12 for trial in stopped)
