@@ -65,6 +65,7 @@ def test_everything_comes_across_once(cli, connected, kind, request):
         path = request.getfixturevalue("postgres").new_database().replace("://", "+psycopg://")
     storage, stem = storage_of(path), unique_name()
     one = optuna.create_study(storage=storage, study_name=f"{stem} a/é", direction="maximize")
+    one.sampler = optuna.samplers.RandomSampler(seed=0)  # so that every kind is drawn
     one.set_user_attr("owner", "team")
     one.optimize(objective, 20)
     objective_left_running = one.ask()
