@@ -85,8 +85,8 @@ class Notation:
         found = None
         for number in map(_tidied, filter(NUMBER_LIKE.fullmatch, self._cells())):
             marks = re.findall(r"[.,]", number)
-            telling = not (GROUPED.fullmatch(number) or WIDTHS.fullmatch(number))
-            if marks and marks.count(marks[-1]) == 1 and telling:
+            lone = marks and marks.count(marks[-1]) == 1
+            if lone and not (GROUPED.fullmatch(number) or WIDTHS.fullmatch(number)):
                 found = str(marks[-1])
                 # Between commas, "40,20" is more likely a list, if any other number has a point.
                 if found == "." or self._separator != ",":

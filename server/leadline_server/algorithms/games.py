@@ -15,11 +15,12 @@ def extreme_scores(history: History) -> Array:
     return np.sort(history.sign * np.array([loss, 1]))
 
 
-def after_ties(history: History, values: Array, counts: Array) -> Array:
+def after_ties(history: History, values: Array | float, counts: Array | int = 1) -> Array:
     """Each value, and the ends of the rates under which that many ties have a chance of 10%."""
-    other = 1 - 0.1 ** (1 / (len(history.results) if history.noise.streak else counts[:, None]))
-    ends = values[:, None] + other * (extreme_scores(history) - values[:, None])
-    return np.column_stack([values, ends])
+    ties = len(history.results) if history.noise.streak else np.reshape(counts, (-1, 1))
+    column = np.reshape(values, (-1, 1))
+    ends = column + (1 - 0.1 ** (1 / ties)) * (extreme_scores(history) - column)
+    return np.hstack([column, ends])
 
 
 def as_rate(advice: Recommendation, history: History) -> Recommendation:
@@ -28,7 +29,7 @@ def as_rate(advice: Recommendation, history: History) -> Recommendation:
     if interval is None:
         return advice
     if history.noise.streak:
-        [ties] = after_ties(history, history.results["value"][:1], np.ones(1))
+        [ties] = after_ties(history, history.results["value"][0])
         return replace(advice, estimate=Estimate.of(ties), noise=None)
     return replace(
         advice, estimate=Estimate.of(np.clip([value, *interval], *extreme_scores(history)))

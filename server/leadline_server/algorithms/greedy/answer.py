@@ -69,13 +69,13 @@ def answer(
         point = _safest(fit, history, leaders, 14 * roams, rng)
         checked = audible or history.trial_at(point) is None
         values, spread = value_draws(fit, history, point, variance, checked, rng)
-    measured = history.rows_at(setting.baseline)
+    measured, own = history.rows_at(setting.baseline), history.rows_at(point)
     gains = reference_draws(fits, history, measured, rng) - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = allowing_for_no_signal(fit, history, values, gains, rng)
     if noise.coarse:  # a mean lies between a win and a loss
         values = values.clip(0, fit.gaps.of(results["value"]).max())
-    elif len(results) < TOO_FEW_TO_TELL and not noise.seen and len(own := history.rows_at(point)):
+    elif len(results) < TOO_FEW_TO_TELL and not noise.seen and len(own):
         lowest = np.argsort(values)[: DRAWS // 10]  # stand for the chance that it is exact
         values[lowest] = np.minimum(values[lowest], fit.gaps.of(results["value"][own[0]]))
     if not results["inside"].any():  # nothing has checked the network there
@@ -85,9 +85,8 @@ def answer(
     gains = fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
-        count = np.array([len(history.rows_at(point))])
-        [ties] = after_ties(history, np.array([lucky.estimate.value]), count)
-        is_baseline = np.isin(measured, history.rows_at(point)).any()
+        [ties] = after_ties(history, lucky.estimate.value, len(own))
+        is_baseline = np.isin(measured, own).any()
         estimate, width = Estimate.of(ties), 0.0 if is_baseline else float(np.ptp(ties))
         low, high = np.quantile(gains, [0.05, 0.95]).tolist()
         gain = Estimate(gain.value, (low - width, max(high, width)))
