@@ -19,6 +19,7 @@ FUNCTIONS = [
     *("bbob/2/3", "bbob/5/4", "bbob/6/3", "bbob/9/3", "bbob/11/4", "bbob/22/3", "bbob/1/6"),
     *("sfu/griewank/5/5", "sfu/levy/3/6", "sfu/ackley/3/3"),
 ]
+UNSEEN = [f"bbob/{name}" for name in "3/2 4/3 7/4 8/2 12/3 13/5 14/4 16/2 17/3 21/2".split()]
 TABLES = [
     "table/hpolib/slice_localization",
     "table/hpobench_mlp/segment",
@@ -78,6 +79,21 @@ def intervals(job: tuple, made: Callable[..., leadline.Study] = tuned) -> list[f
         (high - low) / (np.ptp(np.quantile(repeats, [0.05, 0.95])) or np.nan),
         best.gain.interval[0] <= gain <= best.gain.interval[1],
         best.noise / (np.std(repeats) or np.nan),
+    ]
+
+
+def first_results(job: tuple) -> list[float]:
+    """Covered, and the errors of the value and of the best result, over a typical regret."""
+    name, count, _ = job
+    problem, rng = problems.load(name), np.random.default_rng([2, *repr(job).encode()])
+    typical = np.median([problem.truth(problems.sample(problem.space, rng)) for _ in range(300)])
+    observe = partial(problem.observe, rng=rng)
+    best = tuned(problem.space, observe, count, int(rng.integers(2**31))).best()
+    low, high = best.recommended.interval
+    errors = [each.value - problem.truth(each.params) for each in (best.recommended, best.observed)]
+    return [
+        low <= problem.truth(best.params) <= high,
+        *np.abs(errors) / (typical - problem.optimum),
     ]
 
 
@@ -143,6 +159,19 @@ def show_imported() -> None:
     print_table(["random trials", "studies", "value covered", "gain covered"], rows)
 
 
+def show_first_results() -> None:
+    groups = {
+        (level, count): list(product([f"{name}/{level}" for name in UNSEEN], [count], range(6)))
+        for level, count in product((0, 0.5, 2), (6, 12))
+    }
+    rows = [
+        [*group, len(r), r[:, 0].mean(), *np.median(r[:, 1:], axis=0)]
+        for group, r in grouped(first_results, groups).items()
+    ]
+    heading = ["level", "trials", "studies", "value covered", "its error", "`observed`'s error"]
+    print_table(heading, rows)
+
+
 def show_pure_noise() -> None:
     groups = {(kind,): list(product([kind], BUDGETS, range(25))) for kind in NOISES}
     rows = [[*group, len(r), *r.mean(axis=0)] for group, r in grouped(pure_noise, groups).items()]
@@ -162,7 +191,7 @@ def show_failures() -> None:
 
 def main() -> None:
     parts = {"intervals": show_intervals, "noise": show_pure_noise, "failures": show_failures}
-    parts["imported"] = show_imported
+    parts |= {"imported": show_imported, "first": show_first_results}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -350,3 +350,13 @@ def test_a_small_grids_best_result_may_be_exact(one_api):
     values = [0.7, 0.9, 0.5, 0.6, 0.55, 0.62]
     study.add(*({"params": {"a": a}, "value": value} for a, value in enumerate(values)))
     assert study.best()["recommended"]["interval"][1] >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_results_with_a_bad_tail_are_taken_at_their_word(one_api, seed):
+    study = greedy(one_api, PLANE, budget=8, seed=seed)
+    study.run(lambda x, y: 10 ** (4 * abs(x - 0.3) + y))
+    best = study.best()
+    assert best["recommended"]["trial"] is not None
+    assert best["recommended"]["value"] == pytest.approx(best["observed"]["value"])
+    assert best["recommended"]["interval"][1] > best["observed"]["value"]  # no repeat has shown it

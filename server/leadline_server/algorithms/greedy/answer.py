@@ -10,6 +10,7 @@ from .contenders import contenders
 from .doubt import (
     DRAWS,
     WIDENING,
+    allowing_for_no_noise,
     allowing_for_no_signal,
     reference_draws,
     value_draws,
@@ -19,7 +20,7 @@ from .outputs import LIKELY, SURE, Fits
 from .search import evolve
 
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
-TOO_FEW_TO_TELL = 30  # results, to tell noise from a rough objective without a repeat
+FEWEST_TO_ROAM = 10  # trials, before an untried point is any better than the best tried one
 
 
 def luckiest(history: History) -> Recommendation:
@@ -65,19 +66,20 @@ def answer(
             raise NothingFeasible
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
-        roams = audible and not tried_only and not fits.limits
+        informed = len(results) + history.stopped >= FEWEST_TO_ROAM
+        roams = audible and informed and not tried_only and not fits.limits
         point = _safest(fit, history, leaders, 14 * roams, rng)
         checked = audible or history.trial_at(point) is None
         values, spread = value_draws(fit, history, point, variance, checked, rng)
     measured, own = history.rows_at(setting.baseline), history.rows_at(point)
-    gains = reference_draws(fits, history, measured, rng) - values
+    references = reference_draws(fits, history, measured, rng)
+    gains = references - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = allowing_for_no_signal(fit, history, values, gains, rng)
     if noise.coarse:  # a mean lies between a win and a loss
         values = values.clip(0, fit.gaps.of(results["value"]).max())
-    elif len(results) < TOO_FEW_TO_TELL and not noise.seen and len(own):
-        lowest = np.argsort(values)[: DRAWS // 10]  # stand for the chance that it is exact
-        values[lowest] = np.minimum(values[lowest], fit.gaps.of(results["value"][own[0]]))
+    else:
+        values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     estimate = _estimate(fit.gaps.value(values))

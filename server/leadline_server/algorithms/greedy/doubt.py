@@ -17,6 +17,7 @@ LEADING = 0.4  # the share of trials that the interval is checked against
 FOREMOST = 8  # trials, whose mean result the interval reaches
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
+TOO_FEW_TO_TELL = 30  # results, to tell noise from a rough objective without a repeat
 
 
 def value_draws(
@@ -107,6 +108,28 @@ def allowing_for_no_signal(
     level = _winsorised(gaps, history)
     flat = level.mean() + level.std() / np.sqrt(len(level)) * rng.standard_t(len(level) - 1, DRAWS)
     return np.where(nothing, flat, values), np.where(nothing, 0, gains)
+
+
+def allowing_for_no_noise(
+    fit: Fit, history: History, point: Array, values: Array, gains: Array, references: Array
+) -> tuple[Array, Array]:
+    """Mixes in the chance that results are exact, which only a repeat can rule out.
+
+    It is likelier the fewer they are, and the longer their bad tail, as noise tends to be even.
+    """
+    gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
+    if len(gaps) >= TOO_FEW_TO_TELL or history.noise.seen:
+        return values, gains
+    face = gaps[own[0]] if len(own) else fit.warp.inverse(fit.network(point[None])[0, :1])
+    lopsided = stats.skew(gaps) if np.ptp(gaps) else 0.0
+    chance = max(0.1 * bool(len(own)), 0.7 * special.expit(2 * lopsided + 0.15 * (8 - len(gaps))))
+    return _mixed(values, face, chance), _mixed(gains, references - face, chance)
+
+
+def _mixed(draws: Array, others: Array, share: float) -> Array:
+    """With a share of them replaced. The outermost stay, so that the interval cannot shrink."""
+    ranks = np.linspace(DRAWS // 16, DRAWS * 15 // 16, int(share * DRAWS), dtype=int)
+    return np.where(np.isin(np.argsort(np.argsort(draws)), ranks), others, draws)
 
 
 def _winsorised(values: Array, history: History) -> Array:
