@@ -64,6 +64,32 @@ def test_a_result_outside_the_space_does_not_lend_its_value_to_the_edge(one_clie
     assert study.call("GET", "/best")["recommended"]["interval"] is None
 
 
+@pytest.mark.parametrize("earlier", [100, 600])
+def test_the_search_sees_detail_after_ranges_are_narrowed_a_lot(one_client, earlier):
+    def cusp(params):
+        return sum(abs(x - 0.4) ** 1.5 for x in params.values())
+
+    study, rng = one_client.study(unique_name(), CUBE, seed=0), np.random.default_rng(0)
+    points = [dict(zip(CUBE, row, strict=True)) for row in rng.random((earlier, 4)).tolist()]
+    study.add({"params": params, "value": cusp(params)} for params in points)
+    study.update(space=dict.fromkeys(CUBE, leadline.Float(0.393, 0.423)))
+    study.optimize(lambda trial: cusp(trial.params), 25, progress=False)
+    assert study.best().value < cusp(dict.fromkeys(CUBE, 0.408)) / 10
+
+
+def test_pinning_an_idle_parameter_keeps_what_was_learned(one_client):
+    space = CUBE | {"idle": leadline.Int(1, 100)}
+    study, rng = one_client.study(unique_name(), space, seed=0), np.random.default_rng(0)
+    points = [dict(zip(CUBE, row, strict=True)) for row in rng.random((150, 4)).tolist()]
+    study.add(
+        {"params": params | {"idle": 1 + index % 100}, "value": bowl(params) + rng.normal(0, 0.01)}
+        for index, params in enumerate(points)
+    )
+    study.update(space=space | {"idle": leadline.Int(20, 20)})
+    study.optimize(lambda trial: bowl(trial.params) + rng.normal(0, 0.01), 3, progress=False)
+    assert bowl(study.best().params) < 0.01
+
+
 def test_the_front_after_an_edit_holds_each_trials_own_value_and_no_dominated_point(one_client):
     space = {"x": leadline.Float(0, 1), "c": leadline.Categorical(["a", "b"])}
     goals = dict.fromkeys("fg", "minimize")

@@ -8,7 +8,7 @@ predicts the leading trials without seeing them. Work is in gaps, which no value
 import numpy as np
 from scipy import special, stats
 
-from ..encoding import Array
+from ..encoding import Array, identities
 from ..history import History
 from .fit import Fit
 from .outputs import Fits
@@ -63,11 +63,11 @@ def value_draws(
 def _leading_first(fit: Fit, history: History, target: float) -> tuple[Array, Array]:
     """The finished trials' gaps, and the targets predicted without them."""
     assert fit.held_out is not None
-    gaps, predicted = (column[fit.held_out.finished] for column in fit.held_out[:2])
+    gaps, predicted, _, points = (column[fit.held_out.finished] for column in fit.held_out)
     if len(gaps) < 2:
         return gaps, predicted
     # Repeats rank together: each one's own prediction is low just when its result is high.
-    _, repeats = np.unique(history.results["identity"][-len(gaps) :], return_inverse=True)
+    _, repeats = np.unique(identities(points), return_inverse=True)
     ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
     if history.limits:  # the point need not be among the best of all
         ranks = np.abs(ranks - target)
@@ -100,7 +100,7 @@ def allowing_for_no_signal(
 ) -> tuple[Array, Array]:
     """Mixes in the chance that no setting matters, which the network's prior leaves out."""
     assert fit.held_out is not None
-    gaps, predicted, _ = fit.held_out
+    gaps, predicted = fit.held_out[:2]
     scores, centred = _normal_scores(gaps), predicted - predicted.mean()
     correlation = scores @ centred / (np.linalg.norm(scores) * np.linalg.norm(centred) + 1e-300)
     z = np.arctanh(np.clip(correlation, 0, 0.999)) * np.sqrt(len(gaps) - 3)

@@ -24,6 +24,7 @@ class Data(NamedTuple):
     finished: Array  # the other values are forecasts
     noisy: bool = False  # only then is a surprising value taken for an outlier
     read: int = 0  # how many ended trials these rows come from
+    omitted: int = 0  # rows left out; when this changes, the others have moved
 
     @classmethod
     def of(cls, history: History) -> "Data":
@@ -55,6 +56,7 @@ class HeldOut(NamedTuple):
     gaps: Array
     predicted: Array  # the targets, each predicted without its own row
     finished: Array
+    points: Array
 
 
 @dataclass(frozen=True)
@@ -112,9 +114,8 @@ class Fit:
         units, targets, noise = self.lesson(seen)
         leverage = np.minimum(self.network.variance(seen.points) / noise, 0.99)
         errors = (targets - self.network.outputs(units)[:, 0]) / (1 - leverage)
-        return replace(
-            self, held_out=HeldOut(self.gaps.of(seen.values), targets - errors, seen.finished)
-        )
+        gaps = self.gaps.of(seen.values)
+        return replace(self, held_out=HeldOut(gaps, targets - errors, seen.finished, seen.points))
 
 
 def distrust(errors: Array, variances: Array) -> Array:

@@ -7,6 +7,7 @@ from ..interface import Hints
 
 MOST_HARMONICS = 8
 HARMONIC_UNITS = 400  # shared among all inputs, so that a wide space stays cheap
+REACH = 15  # widths of a range; a result from farther outside it counts as at that distance
 
 
 class Inputs:
@@ -40,7 +41,7 @@ class Inputs:
     def __call__(self, points: Array) -> tuple[Array, Array]:
         cells = np.floor(points[:, self._category] * self._cell_count)
         one_hot = (cells == self._cell).astype(np.float32)
-        numbers = points[:, self.numeric].clip(-1, 2).astype(np.float32)
+        numbers = points[:, self.numeric].clip(-REACH, 1 + REACH).astype(np.float32)
         active = ~np.isnan(numbers)
         numbers = np.where(active, numbers, np.float32(0.5))
         centred = 2 * numbers - 1

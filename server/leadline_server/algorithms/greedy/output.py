@@ -7,6 +7,7 @@ from ..history import History
 from ..interface import Setting
 from .fit import SMALL, Data, Fit
 from .forecast import Forecaster
+from .relevance import relevant
 from .surrogate import Surrogate, epoch_of
 
 
@@ -35,6 +36,10 @@ class Output:
         return self._forecasters[count]
 
     def data(self, history: History) -> Data:
+        data = self._all_rows(history)
+        return data if history.results["inside"].all() else relevant(data, self._setting.baseline)
+
+    def _all_rows(self, history: History) -> Data:
         """Results, and for each stopped trial a forecast, whose error counts as noise."""
         if not history.stopped:
             return Data.of(history)

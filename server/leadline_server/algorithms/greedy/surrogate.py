@@ -43,7 +43,7 @@ class Surrogate:
     ) -> None:
         self._encoding, self._setting = encoding, setting
         self._warped, self._free_warp = warped, free_warp
-        self._epoch: tuple[int, bool] | None = None
+        self._epoch: tuple[int, bool, int] | None = None
         self._frozen: Fit
         self._taught = 0
 
@@ -81,8 +81,8 @@ class Surrogate:
         prior, sample = self._settled(self._remembered(memo)[0], data, gaps)
         hidden = HiddenLayer(prior, rng, "cpu", CAREFUL_SIZE)
         fit = Fit.trained(prior, gaps, sample, data, hidden, CAREFUL_SIZE * DRAWS, rng)
-        errors = WideLimit(prior, sample).held_out()[0]
-        return replace(fit, held_out=HeldOut(sample.gaps, fit.warp.targets - errors, data.finished))
+        predicted = fit.warp.targets - WideLimit(prior, sample).held_out()[0]
+        return replace(fit, held_out=HeldOut(sample.gaps, predicted, data.finished, data.points))
 
     def settled_fit(self, data: Data, rng: np.random.Generator) -> Fit:
         """Of a few rows that will not change."""
@@ -127,7 +127,7 @@ class Surrogate:
         count = len(data.values)
         start = epoch_of(count)[0]
         epoch, self._epoch = self._epoch, None  # until the fit below is whole
-        if epoch != (start, data.noisy):
+        if epoch != (start, data.noisy, data.omitted):
             self._frozen, self._taught = self._begin_epoch(data.rows(slice(start))), start
         # Whole blocks, each with its own seed, so that the result is the same after a restart.
         while self._taught + BLOCK <= count:
@@ -135,7 +135,7 @@ class Surrogate:
             taught = self._frozen.taught(block, self._setting.rng(self._taught, 2))
             self._frozen = replace(taught, network=taught.network.consolidated())
             self._taught += BLOCK
-        self._epoch = start, data.noisy
+        self._epoch = start, data.noisy, data.omitted
         return self._frozen.taught(data.rows(slice(self._taught, None)), rng)
 
     def _begin_epoch(self, data: Data) -> Fit:
