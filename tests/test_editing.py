@@ -77,6 +77,14 @@ def test_the_search_sees_detail_after_ranges_are_narrowed_a_lot(one_client, earl
     assert study.best().value < cusp(dict.fromkeys(CUBE, 0.408)) / 10
 
 
+def test_the_search_goes_on_in_a_far_and_worse_region(one_client):
+    study = one_client.study(unique_name(), CUBE, seed=1, noise_free=True)
+    study.optimize(lambda trial: bowl(trial.params), 30, progress=False)
+    study.update(space=dict.fromkeys(CUBE, leadline.Float(0.1, 0.12)))
+    study.optimize(lambda trial: bowl(trial.params), 15, progress=False)
+    assert study.best().params == pytest.approx(dict.fromkeys(CUBE, 0.12), abs=0.002)
+
+
 def test_pinning_an_idle_parameter_keeps_what_was_learned(one_client):
     space = CUBE | {"idle": leadline.Int(1, 100)}
     study, rng = one_client.study(unique_name(), space, seed=0), np.random.default_rng(0)
@@ -187,6 +195,13 @@ def test_a_few_wins_do_not_reach_a_rate(one_client, noise_free, status):
     study = one_client.study(unique_name(), X, **options)
     study.add({"params": {"x": x / 9}, "value": 1} for x in range(25))
     assert study.info()["status"] == status
+
+
+def test_a_lucky_result_among_the_first_few_is_repeated_before_it_ends_a_study(one_client):
+    study = one_client.study(unique_name(), CUBE, target=0, seed=0)
+    for value in (0.1, 0.3, 0.2, 0.9, -0.1):
+        study.ask().tell(value)
+    assert study.ask().params == study.best().observed.params
 
 
 def test_one_noisy_result_does_not_reach_the_target(one_client):

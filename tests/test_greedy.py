@@ -360,3 +360,35 @@ def test_a_few_results_with_a_bad_tail_are_taken_at_their_word(one_api, seed):
     assert best["recommended"]["trial"] is not None
     assert best["recommended"]["value"] == pytest.approx(best["observed"]["value"])
     assert best["recommended"]["interval"][1] > best["observed"]["value"]  # no repeat has shown it
+
+
+@pytest.mark.parametrize("sem", [None, 0.001])
+def test_one_result_that_stands_out_is_not_averaged_away(one_api, sem):
+    space = {"a": {"type": "categorical", "choices": list(range(6))}}
+    study = one_api.study(space, direction="maximize", algorithm="grid")
+    values = [0.5, 0.51, 0.49, 0.5, 0.52, 0.95]
+    study.add(*({"params": {"a": a}, "value": v, "sem": sem} for a, v in enumerate(values)))
+    assert study.best()["recommended"]["value"] == pytest.approx(0.95)
+
+
+def test_a_repeat_that_barely_differs_does_not_make_everything_noise(one_api):
+    study = greedy(one_api, PLANE, seed=0)
+    trials = study.run(lambda x, y: 10 ** (4 * abs(x - 0.3) + y), rounds=6)
+    best = min(trials, key=lambda trial: trial["value"])
+    study.add({"params": best["params"], "value": best["value"] + 1e-4})
+    assert study.best()["recommended"]["value"] == pytest.approx(best["value"], abs=1e-3)
+
+
+@pytest.mark.parametrize("scores", [[1, 1, 1, 0], [1, 0, 0, 0, 0]])
+def test_a_rate_from_a_few_games_stays_between_0_and_1(one_api, scores):
+    study = greedy(one_api, direction="maximize")
+    study.add(*({"params": {"x": x}, "value": score} for x, score in enumerate(scores)))
+    best = study.best()
+    assert 0 <= best["recommended"]["interval"][0] < best["recommended"]["interval"][1] <= 1
+    assert best["gain"]["interval"][1] <= 1
+
+
+def test_a_recommended_baseline_gains_nothing_on_itself(one_api):
+    study = greedy(one_api, PLANE, baseline={"x": 0.3, "y": 0.3}, budget=9)
+    study.run(lambda x, y: abs(x - 0.3) + abs(y - 0.3))
+    assert study.best()["gain"]["interval"] == [0, 0]

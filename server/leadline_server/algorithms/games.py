@@ -31,6 +31,8 @@ def as_rate(advice: Recommendation, history: History) -> Recommendation:
     if history.noise.streak:
         [ties] = after_ties(history, history.results["value"][0])
         return replace(advice, estimate=Estimate.of(ties), noise=None)
-    return replace(
-        advice, estimate=Estimate.of(np.clip([value, *interval], *extreme_scores(history)))
-    )
+    best, worst = extreme_scores(history)
+    if (gain := advice.gain) and gain.interval:
+        gain = Estimate.of(np.clip([gain.value, *gain.interval], best - worst, worst - best))
+    estimate = Estimate.of(np.clip([value, *interval], best, worst))
+    return replace(advice, estimate=estimate, gain=gain)

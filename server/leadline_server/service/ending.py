@@ -60,7 +60,7 @@ def _reaches(
         return False
     if not (found := answer_for(context, study, cache, history).recommended):
         return False
-    # Before any noise has shown, `greedy` repeats a result that its network doubts.
+    # Before any noise has shown, `greedy` repeats a result unless its whole interval is that good.
     doubted = algorithm.name == "greedy" and history.unconfirmed is not None
-    claims = (rate and found.interval) or [found.value]
+    claims = ((rate or doubted) and found.interval) or [found.value]
     return not (noisy or doubted) or all(sign * claim <= sign * target for claim in claims)

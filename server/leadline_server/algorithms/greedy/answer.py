@@ -80,15 +80,15 @@ def answer(
         values = values.clip(0, fit.gaps.of(results["value"]).max())
     else:
         values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
+    is_baseline = np.isin(measured, own).any()
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
-    gains = fit.gaps.difference(gains * (not fit.gaps.flat)) + 0.0
+    gains = fit.gaps.difference(gains * (not (fit.gaps.flat or is_baseline))) + 0.0
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
         [ties] = after_ties(history, lucky.estimate.value, len(own))
-        is_baseline = np.isin(measured, own).any()
         estimate, width = Estimate.of(ties), 0.0 if is_baseline else float(np.ptp(ties))
         low, high = np.quantile(gains, [0.05, 0.95]).tolist()
         gain = Estimate(gain.value, (low - width, max(high, width)))

@@ -18,6 +18,7 @@ FOREMOST = 8  # trials, whose mean result the interval reaches
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
 TOO_FEW_TO_TELL = 30  # results, to tell noise from a rough objective without a repeat
+QUIET = 0.2  # of the median gap; noise below this leaves results close to their means
 
 
 def value_draws(
@@ -113,17 +114,28 @@ def allowing_for_no_signal(
 def allowing_for_no_noise(
     fit: Fit, history: History, point: Array, values: Array, gains: Array, references: Array
 ) -> tuple[Array, Array]:
-    """Mixes in the chance that results are exact, which only a repeat can rule out.
-
-    It is likelier the fewer they are, and the longer their bad tail, as noise tends to be even.
-    """
-    gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
-    if len(gaps) >= TOO_FEW_TO_TELL or history.noise.seen:
+    """Mixes in the chance that results are all but exact, which a few cannot rule out."""
+    if len(history.results) >= TOO_FEW_TO_TELL:
         return values, gains
-    face = gaps[own[0]] if len(own) else fit.warp.inverse(fit.network(point[None])[0, :1])
-    lopsided = stats.skew(gaps) if np.ptp(gaps) else 0.0
-    chance = max(0.1 * bool(len(own)), 0.7 * special.expit(2 * lopsided + 0.15 * (8 - len(gaps))))
+    gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
+    promised = fit.warp.inverse(fit.network(point[None])[0, 0]).clip(min=0)
+    face = gaps[own].mean() if len(own) else promised
+    if history.noise.seen:
+        chance = 0.9 * max(0, 1 - _scatter(fit, history, gaps) / QUIET)
+    else:  # noise tends to be even; settings often have a long bad tail, or one that stands out
+        skew = stats.skew(gaps) if np.ptp(gaps) else 0.0
+        odds = 2 * max(skew, -skew - 0.75) + 0.15 * (8 - len(gaps))
+        chance = max(0.1 * bool(len(own)), 0.7 * special.expit(odds))
     return _mixed(values, face, chance), _mixed(gains, references - face, chance)
+
+
+def _scatter(fit: Fit, history: History, gaps: Array) -> float:
+    """The standard deviation that repeats and reported errors show."""
+    keys, repeats = np.unique(history.results["identity"], return_inverse=True)
+    means = np.bincount(repeats, gaps) / np.bincount(repeats)
+    within = np.sum((gaps - means[repeats]) ** 2) / max(1, len(gaps) - len(keys))
+    sems = fit.gaps.of_difference(history.results["sem"])
+    return float(np.sqrt(within + np.nanmax(sems, initial=0) ** 2))
 
 
 def _mixed(draws: Array, others: Array, share: float) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..games import as_rate
 from ..history import History
 from ..interface import NothingFeasible, Recommendation, Setting
 from .answer import answer, luckiest
@@ -19,7 +20,8 @@ def recommend(
     rng = setting.rng(len(history.results), 1)
     fits = outputs.fit(history, rng, careful=True)
     if not history.others:
-        return answer(fits, history, setting, tried_only, rng)
+        advice = answer(fits, history, setting, tried_only, rng)
+        return as_rate(advice, history) if history.noise.games else advice
     if not (points := front(fits, history)):
         raise NothingFeasible
     return replace(points[0], front=tuple(sorted(points, key=lambda each: each.estimate.value)))

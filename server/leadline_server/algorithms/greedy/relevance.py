@@ -10,16 +10,22 @@ NEAREST = 16
 
 
 def relevant(data: Data, baseline: Array | None) -> Data:
-    """Without the rows that are both far outside and worse than any nearby.
+    """Without the rows that are far outside, and whose values are unlike any nearby.
 
     They would set the fit's scale, on which what is left of the space looks flat.
     """
     far = np.flatnonzero((np.abs(data.points - 0.5) > 1.5).any(axis=1))  # by over a range's width
-    near = np.delete(data.values, far)
-    if len(near) < OPENING or (data.values[far] <= near.max()).any():  # not yet outclassed
+    values = data.values / 4  # so that no difference overflows
+    near = np.delete(values, far)
+    known = len(near) >= OPENING
+    if known and (values[far] > near.max()).all():
+        useless = far
+    else:
         beyond = np.nan_to_num(data.points[far] - data.points[far].clip(0, 1))
-        far = far[np.argsort(np.linalg.norm(beyond, axis=1), kind="stable")[NEAREST:]]
-    useless = far[data.values[far] > np.delete(data.values, far).max(initial=-np.inf)]
+        farther = far[np.argsort(np.linalg.norm(beyond, axis=1), kind="stable")[NEAREST:]]
+        useless = farther[values[farther] > np.delete(values, farther).max(initial=-np.inf)]
+    if known:
+        useless = np.union1d(useless, far[values[far] < near.min() - np.ptp(near)])
     if baseline is not None:  # the gain is measured from it
         useless = useless[~np.isclose(data.points[useless], baseline, equal_nan=True).all(axis=1)]
     if not len(useless):
