@@ -10,6 +10,12 @@ import leadline
 from .support.api import X, unique_name
 
 CUBE = dict.fromkeys("abcd", leadline.Float(0, 1))
+PLANE = dict.fromkeys("xy", leadline.Float(0, 1))
+AROUND_THE_DIP = {"x": leadline.Float(0.25, 0.35), "y": leadline.Float(0.65, 0.75)}
+
+
+def dip(x, y):
+    return (x - 0.3) ** 2 + (y - 0.7) ** 2
 
 
 def bowl(params, centre=0.85):
@@ -339,3 +345,47 @@ def test_a_worker_keeps_a_trial_that_was_voided_and_restored(client):
     study.restore(trial)
     trial.heartbeat()
     assert study.ask().number == 1
+
+
+def test_narrowing_a_large_study_keeps_its_front(one_client, no_failed_fit):
+    objectives, rng = {"loss": "minimize", "size": "maximize"}, np.random.default_rng(0)
+    study = one_client.study(unique_name(), PLANE, objectives=objectives, seed=0)
+    study.add(
+        {"params": {"x": x, "y": y}, "values": {"loss": dip(x, y), "size": x + y}}
+        for x, y in rng.random((700, 2)).tolist()
+    )
+    study.update(space=AROUND_THE_DIP)
+    assert len(study.best().front) > 1
+
+
+def test_the_gain_over_a_baseline_survives_narrowing_far_from_it(one_client):
+    study = one_client.study(unique_name(), PLANE, baseline={"x": 0.9, "y": 0.1}, seed=0)
+    rng = np.random.default_rng(0)
+    for _ in range(2):
+        study.optimize(lambda t: dip(**t.params) + rng.normal(0, 0.003), 20, progress=False)
+        study.update(space=AROUND_THE_DIP)
+        gain = study.best().gain
+        assert gain.evident
+        assert gain.value == pytest.approx(dip(0.9, 0.1), abs=0.03)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_trial_that_met_a_constraint_counts_after_narrowing(one_client, seed):
+    study = one_client.study(unique_name(), PLANE, constraints=["bad <= 0"], seed=seed)
+    for count in range(36):
+        if count == 20:
+            study.update(space=AROUND_THE_DIP)
+        trial = study.ask()
+        trial.tell(dip(**trial.params), metrics={"bad": int(trial.params["x"] < 0.33)})
+    best = study.best().params
+    assert best["x"] >= 0.33
+    assert best["y"] == pytest.approx(0.7, abs=0.02)
+
+
+@pytest.mark.parametrize("ending", [{"failed": "seen before"}, {"pruned": True}])
+def test_a_repeat_without_a_result_does_not_keep_a_study_from_its_target(one_api, ending):
+    study = one_api.study(target=0, algorithm="greedy")
+    for value in (0.1, 0.3, 0.2, 0.9, -0.1):
+        study.report(study.ask(), value=value)
+    study.report(study.ask(), **ending)
+    assert study.suggest()["status"] == "done"

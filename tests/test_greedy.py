@@ -392,3 +392,10 @@ def test_a_recommended_baseline_gains_nothing_on_itself(one_api):
     study = greedy(one_api, PLANE, baseline={"x": 0.3, "y": 0.3}, budget=9)
     study.run(lambda x, y: abs(x - 0.3) + abs(y - 0.3))
     assert study.best()["gain"]["interval"] == [0, 0]
+
+
+def test_one_win_beside_a_draw_is_no_perfect_score(one_api):
+    study, rng = greedy(one_api, PLANE, direction="maximize"), np.random.default_rng(0)
+    scores = [0, 1, 0, 0.5, 0, 0]
+    study.add(*({"params": {"x": rng.random(), "y": rng.random()}, "value": v} for v in scores))
+    assert study.best()["recommended"]["value"] < 0.7

@@ -141,11 +141,13 @@ class History:
 
     @property
     def unconfirmed(self) -> int | None:
-        """The row of the best eligible result, if it stands alone and noise is an open question."""
+        """The row of the best eligible result, if a repeat has yet to tell whether it was luck."""
         if self.noise.seen or self.noise.absent or not self.eligible.any():
             return None
         keys, row = self.results["identity"], self.luckiest_eligible_row
-        return row if (keys == keys[row]).sum() == 1 else None
+        lost = self.ended["point"][np.isnan(self.ended["value"])]
+        in_vain = np.isclose(lost, self.results["point"][row], 0, 1e-12, True).all(axis=1).any()
+        return row if (keys == keys[row]).sum() == 1 and not in_vain else None
 
     @property
     def none_lost(self) -> bool:

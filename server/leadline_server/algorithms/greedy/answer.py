@@ -12,11 +12,13 @@ from .doubt import (
     WIDENING,
     allowing_for_no_noise,
     allowing_for_no_signal,
+    measured_draws,
     reference_draws,
     value_draws,
 )
 from .fit import Fit
 from .outputs import LIKELY, SURE, Fits
+from .relevance import are_far
 from .search import evolve
 
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
@@ -80,6 +82,8 @@ def answer(
         values = values.clip(0, fit.gaps.of(results["value"]).max())
     else:
         values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
+    if are_far(results["point"][measured]).any():
+        gains = measured_draws(fit, history, measured, rng) - values
     is_baseline = np.isin(measured, own).any()
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))

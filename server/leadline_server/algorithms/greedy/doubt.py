@@ -96,6 +96,15 @@ def reference_draws(
     )
 
 
+def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Generator) -> Array:
+    """Draws of the gap at a point that the network cannot judge, from its own results alone."""
+    assert fit.held_out is not None
+    gaps = fit.gaps.of(history.results["value"][rows])
+    noise = max(gaps.std(), _winsorised(fit.held_out.gaps, history).std())  # at the most
+    scores = rng.permutation(_normal_scores(np.arange(DRAWS)))
+    return gaps.mean() + (not history.noise.absent) * noise / np.sqrt(len(rows)) * scores
+
+
 def allowing_for_no_signal(
     fit: Fit, history: History, values: Array, gains: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -119,8 +128,10 @@ def allowing_for_no_noise(
         return values, gains
     gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
     promised = fit.warp.inverse(fit.network(point[None])[0, 0]).clip(min=0)
-    face = gaps[own].mean() if len(own) else promised
-    if history.noise.seen:
+    face = gaps[own].mean() if len(own) else np.minimum(promised, np.median(values))
+    if history.noise.games:  # these show nothing by their shape
+        chance = 0.1 * (len(own) > 0 and not history.noise.seen)
+    elif history.noise.seen:
         chance = 0.9 * max(0, 1 - _scatter(fit, history, gaps) / QUIET)
     else:  # noise tends to be even; settings often have a long bad tail, or one that stands out
         skew = stats.skew(gaps) if np.ptp(gaps) else 0.0

@@ -31,8 +31,9 @@ def near_front(history: History, most: int = MOST) -> tuple[Array, Array]:
 
 
 def fitted(networks: list[Network], points: Array) -> Array:
-    """By point, head and objective."""
-    return np.stack([network(points) for network in networks], axis=-1)
+    """By point, head and objective. A network that was fitted to more rows may have fewer heads."""
+    heads = min(network.heads.shape[1] for network in networks)
+    return np.stack([network(points)[:, :heads] for network in networks], axis=-1)
 
 
 def added_volume(

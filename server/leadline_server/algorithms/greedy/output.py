@@ -13,7 +13,7 @@ from .surrogate import Surrogate, epoch_of
 
 class Output:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
-        self._surrogate, self._setting = Surrogate(encoding, setting), setting
+        self._surrogate = Surrogate(encoding, setting)
         self._for_answers = Surrogate(encoding, setting, free_warp=True)
         self._forecasters: dict[int, Forecaster] = {}
         self._settled: Data | None = None
@@ -37,7 +37,7 @@ class Output:
 
     def data(self, history: History) -> Data:
         data = self._all_rows(history)
-        return data if history.results["inside"].all() else relevant(data, self._setting.baseline)
+        return data if history.results["inside"].all() else relevant(data)
 
     def _all_rows(self, history: History) -> Data:
         """Results, and for each stopped trial a forecast, whose error counts as noise."""

@@ -60,8 +60,9 @@ class Fits:
         identities = history.results["identity"]
         met = np.isin(identities[rows], identities[history.results["feasible"]])
         for limit in self.limits:
-            if limit.history.noise.seen or not history.results["inside"][rows].all():
-                met &= limit.log_chance(points) >= np.log(chance)
+            exact = history.results["inside"][rows] & (not limit.history.noise.seen)
+            if not exact.all():
+                met &= exact | (limit.log_chance(points) >= np.log(chance))
         return met
 
 

@@ -9,12 +9,17 @@ from .fit import Data
 NEAREST = 16
 
 
-def relevant(data: Data, baseline: Array | None) -> Data:
+def are_far(points: Array) -> Array:
+    """Outside some range by more than its width."""
+    return np.asarray((np.abs(points - 0.5) > 1.5).any(axis=1))
+
+
+def relevant(data: Data) -> Data:
     """Without the rows that are far outside, and whose values are unlike any nearby.
 
     They would set the fit's scale, on which what is left of the space looks flat.
     """
-    far = np.flatnonzero((np.abs(data.points - 0.5) > 1.5).any(axis=1))  # by over a range's width
+    far = np.flatnonzero(are_far(data.points))
     values = data.values / 4  # so that no difference overflows
     near = np.delete(values, far)
     known = len(near) >= OPENING
@@ -26,8 +31,6 @@ def relevant(data: Data, baseline: Array | None) -> Data:
         useless = farther[values[farther] > np.delete(values, farther).max(initial=-np.inf)]
     if known:
         useless = np.union1d(useless, far[values[far] < near.min() - np.ptp(near)])
-    if baseline is not None:  # the gain is measured from it
-        useless = useless[~np.isclose(data.points[useless], baseline, equal_nan=True).all(axis=1)]
     if not len(useless):
         return data
     return data.rows(np.delete(np.arange(len(data.values)), useless))._replace(omitted=len(useless))
