@@ -369,6 +369,14 @@ def test_the_gain_over_a_baseline_survives_narrowing_far_from_it(one_client):
         assert gain.value == pytest.approx(dip(0.9, 0.1), abs=0.03)
 
 
+def test_a_plateau_still_gains_on_a_far_baseline(one_client):
+    study = one_client.study(unique_name(), PLANE, baseline={"x": 0.9, "y": 0.1}, seed=0)
+    study.ask().tell(5)
+    study.update(space=AROUND_THE_DIP)
+    study.optimize(lambda trial: 2, 10, progress=False)
+    assert study.best().gain.value == pytest.approx(3)
+
+
 @pytest.mark.parametrize("seed", [0, 2])
 def test_a_trial_that_met_a_constraint_counts_after_narrowing(one_client, seed):
     study = one_client.study(unique_name(), PLANE, constraints=["bad <= 0"], seed=seed)

@@ -82,14 +82,16 @@ def answer(
         values = values.clip(0, fit.gaps.of(results["value"]).max())
     else:
         values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
+    is_baseline = np.isin(measured, own).any()
     if are_far(results["point"][measured]).any():
         gains = measured_draws(fit, history, measured, rng) - values
-    is_baseline = np.isin(measured, own).any()
+    elif fit.gaps.flat or is_baseline:
+        gains = np.zeros(DRAWS)
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
-    gains = fit.gaps.difference(gains * (not (fit.gaps.flat or is_baseline))) + 0.0
+    gains = fit.gaps.difference(gains) + 0.0
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
         [ties] = after_ties(history, lucky.estimate.value, len(own))
