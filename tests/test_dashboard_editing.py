@@ -89,3 +89,15 @@ def test_the_front_is_shown(page, visit, one_client):
     tour(page)
     page.get_by_role("link", name="Trials").click()
     expect(page.get_by_text("Breaks a constraint")).to_have_count(4)
+
+
+def test_a_change_between_the_pages_two_requests_is_shown(page, visit, one_client):
+    study = one_client.study(unique_name(), X)
+
+    def pause_first(route):
+        study.update(paused=True)
+        route.continue_()
+
+    page.route("**/table?*", pause_first, times=1)
+    visit(f"studies/{study.name}?view=settings")
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()

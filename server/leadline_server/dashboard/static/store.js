@@ -48,15 +48,14 @@ export class Store {
     const edited = !first && edits(study) !== edits(this.study);
     this.study = study;
     if (study.revision === this.#revision && !this.loading) return;
-    let after = -1, revision;
+    let after = -1;
     do {
       const page = await get(`${this.path}/table`, { after, since: this.#revision, limit: after < 0 ? FIRST_PAGE : PAGE });
-      revision ??= page.revision;
       this.#take(page.columns);
       if (after < 0 && page.next !== null) this.changed("trials");
       after = page.next;
     } while (after !== null);
-    this.#revision = revision;
+    this.#revision = study.revision; // not the table's, which may be newer than this study
     if (this.loading) keepFresh(() => this.#explain(), { pause: 2500, patience: 20 });
     this.loading = false;
     this.changed("trials");
