@@ -145,8 +145,9 @@ class History:
         if self.noise.seen or self.noise.absent or not self.eligible.any():
             return None
         keys, row = self.results["identity"], self.luckiest_eligible_row
-        lost = self.ended["point"][np.isnan(self.ended["value"])]
-        in_vain = np.isclose(lost, self.results["point"][row], 0, 1e-12, True).all(axis=1).any()
+        in_vain = self.tries[keys[row]] > 1 and keys[row] in identities(
+            self.ended["point"][np.isnan(self.ended["value"])]
+        )
         return row if (keys == keys[row]).sum() == 1 and not in_vain else None
 
     @property

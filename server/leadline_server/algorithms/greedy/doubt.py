@@ -17,6 +17,7 @@ LEADING = 0.4  # the share of trials that the interval is checked against
 FOREMOST = 8  # trials, whose mean result the interval reaches
 WIDENING = 1.6  # what the interval still needs, for 90% on the calibration problems
 DRAWS = 1024
+NORMAL_DRAWS = special.ndtri((np.arange(DRAWS) + 0.5) / DRAWS)  # evenly spread, in order
 TOO_FEW_TO_TELL = 30  # results, to tell noise from a rough objective without a repeat
 QUIET = 0.2  # of the median gap; noise below this leaves results close to their means
 
@@ -57,7 +58,7 @@ def value_draws(
         doubt = np.hypot(doubt * surprise, errors.std() / np.sqrt(len(errors)))
     # Where trials are sparse, what the network promises beyond the best of them may not be there.
     down, up = WIDENING * doubt, max(WIDENING * doubt, (achieved - centre) / 1.645)
-    scores = rng.permutation(_normal_scores(np.arange(DRAWS)))
+    scores = rng.permutation(NORMAL_DRAWS)
     return centre + scores * np.where(scores > 0, up, down), noise
 
 
@@ -68,8 +69,7 @@ def _leading_first(fit: Fit, history: History, target: float) -> tuple[Array, Ar
     if len(gaps) < 2:
         return gaps, predicted
     # Repeats rank together: each one's own prediction is low just when its result is high.
-    _, repeats = np.unique(identities(points), return_inverse=True)
-    ranks = (np.bincount(repeats, predicted) / np.bincount(repeats))[repeats]
+    ranks = _means_over_repeats(np.array(identities(points)), predicted)
     if history.limits:  # the point need not be among the best of all
         ranks = np.abs(ranks - target)
     order = np.argsort(ranks, kind="stable")
@@ -91,9 +91,7 @@ def reference_draws(
     # Each head has its own resample, since these few points are only a sample too.
     resamples = rng.integers(len(points), size=outputs.shape)
     heads = np.median(np.take_along_axis(outputs, resamples, axis=0), axis=0)
-    return fit.warp.inverse(
-        heads.mean() + WIDENING * heads.std() * _normal_scores(np.arange(DRAWS))
-    )
+    return fit.warp.inverse(heads.mean() + WIDENING * heads.std() * NORMAL_DRAWS)
 
 
 def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Generator) -> Array:
@@ -101,7 +99,7 @@ def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Gener
     assert fit.held_out is not None
     gaps = fit.gaps.of(history.results["value"][rows])
     noise = max(gaps.std(), _winsorised(fit.held_out.gaps, history).std())  # at the most
-    scores = rng.permutation(_normal_scores(np.arange(DRAWS)))
+    scores = rng.permutation(NORMAL_DRAWS)
     return gaps.mean() + (not history.noise.absent) * noise / np.sqrt(len(rows)) * scores
 
 
@@ -127,8 +125,11 @@ def allowing_for_no_noise(
     if len(history.results) >= TOO_FEW_TO_TELL:
         return values, gains
     gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
-    promised = fit.warp.inverse(fit.network(point[None])[0, 0]).clip(min=0)
-    face = gaps[own].mean() if len(own) else np.minimum(promised, np.median(values))
+    if len(own):
+        face = gaps[own].mean()
+    else:
+        promised = fit.warp.inverse(fit.network(point[None])[0, 0]).clip(min=0)
+        face = np.minimum(promised, np.median(values))
     if history.noise.games:  # these show nothing by their shape
         chance = 0.1 * (len(own) > 0 and not history.noise.seen)
     elif history.noise.seen:
@@ -142,11 +143,17 @@ def allowing_for_no_noise(
 
 def _scatter(fit: Fit, history: History, gaps: Array) -> float:
     """The standard deviation that repeats and reported errors show."""
-    keys, repeats = np.unique(history.results["identity"], return_inverse=True)
-    means = np.bincount(repeats, gaps) / np.bincount(repeats)
-    within = np.sum((gaps - means[repeats]) ** 2) / max(1, len(gaps) - len(keys))
+    keys = history.results["identity"]
+    squares = np.sum((gaps - _means_over_repeats(keys, gaps)) ** 2)
+    within = squares / max(1, len(keys) - len(np.unique(keys)))
     sems = fit.gaps.of_difference(history.results["sem"])
     return float(np.sqrt(within + np.nanmax(sems, initial=0) ** 2))
+
+
+def _means_over_repeats(keys: Array, values: Array) -> Array:
+    """For each row, the mean of those with its identity."""
+    _, repeats = np.unique(keys, return_inverse=True)
+    return (np.bincount(repeats, values) / np.bincount(repeats))[repeats]
 
 
 def _mixed(draws: Array, others: Array, share: float) -> Array:
