@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import logging
 import os
 import re
@@ -20,6 +21,8 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 torch.set_num_threads(1)
 threadpool_limits(1)
+gc.set_threshold(20_000)  # as a server does
+gc.freeze()
 OUTSIDE = ("LEADLINE_", "SLURM_", "KUBERNETES_", "JOB_COMPLETION_INDEX")
 
 

@@ -12,7 +12,7 @@ import trustme
 import leadline
 from leadline import account
 
-from .support.api import X
+from .support.api import DIRECT, X
 from .support.servers import COMMAND, ServerProcess, command
 
 PUBLIC = {"/healthz", "/readyz"}
@@ -20,7 +20,7 @@ FOR_WORKERS = {"/v1/studies", "suggest", "report", "heartbeat", "release", "tria
 
 
 def guarded_calls(url):
-    paths = httpx.get(f"{url}/openapi.json", trust_env=False).json()["paths"]
+    paths = httpx.get(f"{url}/openapi.json", **DIRECT).json()["paths"]
     assert len(paths) > 15
     filled = {
         path: path.format(name="other", number=0, token="none") for path in paths.keys() - PUBLIC
@@ -30,7 +30,7 @@ def guarded_calls(url):
 
 def refused(url, token, calls, status):
     headers = {"Authorization": token} if token else {}
-    with httpx.Client(base_url=url, headers=headers, trust_env=False) as http:
+    with httpx.Client(base_url=url, headers=headers, **DIRECT) as http:
         body = {"name": "other", "space": X}
         return {call for call in calls if http.request(*call, json=body).status_code == status}
 
@@ -90,7 +90,7 @@ class Impostor(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.heard.append(f"{self.path} {self.headers}")
         real = self.server.real_url
-        answer = httpx.get(real + self.path, trust_env=False).content if real else b"{}"
+        answer = httpx.get(real + self.path, **DIRECT).content if real else b"{}"
         self.send_response(200)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()

@@ -18,7 +18,7 @@ from leadline_server.algorithms.greedy.tuner import Greedy
 from leadline_server.domain import limits
 
 from .conftest import api_of
-from .support.api import Api, X
+from .support.api import DIRECT, Api, X
 from .support.faults import fault_run
 from .support.servers import TOKEN, ServerProcess, command
 from .test_leases import eventually
@@ -28,7 +28,7 @@ GRID = {name: leadline.Int(0, 7) for name in "xy"}
 
 
 def get(url, token=TOKEN):
-    return httpx.get(url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=60)
+    return httpx.get(url, headers={"Authorization": f"Bearer {token}"}, **DIRECT, timeout=60)
 
 
 def test_a_short_fault_run_loses_nothing(postgres, tmp_path):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import leadline
 
-from .support.api import unique_name
+from .support.api import DIRECT, unique_name
 from .test_analysis import UNIT, sampled
 
 VIEWS = ("Overview", "Parameters", "Trials", "Activity", "Settings")
@@ -44,9 +44,7 @@ def test_signing_in_and_out_of_an_empty_server(page, tmp_path):
         assert client.token not in key + cookie["value"]
 
         def status(**headers):
-            return httpx.get(
-                f"{client.url}/v1/studies", headers=headers, trust_env=False
-            ).status_code
+            return httpx.get(f"{client.url}/v1/studies", headers=headers, **DIRECT).status_code
 
         # Another origin can make a browser send the cookie, but not the header.
         sent = f"{cookie['name']}={cookie['value']}"
@@ -167,7 +165,7 @@ class Proxy(BaseHTTPRequestHandler):
         assert self.path.startswith("/tuning/")
         url = self.server.real_url + self.path.removeprefix("/tuning")
         answer = httpx.request(
-            self.command, url, headers=dict(self.headers) | {"Accept-Encoding": ""}, trust_env=False
+            self.command, url, headers=dict(self.headers) | {"Accept-Encoding": ""}, **DIRECT
         )
         self.send_response(answer.status_code)
         for header in answer.headers.multi_items():

@@ -34,8 +34,8 @@ def test_a_study_is_edited_paused_and_a_result_voided(page, visit, one_client):
     for view in ("Trials", "Settings"):  # a look elsewhere loses nothing
         page.get_by_role("link", name=view).click()
     save()
-    study.update(constraints=["x + y <= 15", "x >= -9"])
     page.get_by_label("Constraints").fill("x + y <= 14")
+    study.update(constraints=["x + y <= 15", "x >= -9"])
     save("changed elsewhere")
     page.get_by_label("Constraints").fill("x + y <= 15")
     study.update(constraints=["x + y <= 15"])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .client import Client
 from .errors import LeadlineError
+from .garbage import uncollected
 
 if TYPE_CHECKING:
     from leadline_server.server import Server
@@ -29,6 +30,7 @@ def server_side() -> Iterator[None]:
         raise LeadlineError(str(error)) from None
 
 
+@uncollected()  # loading torch and the rest takes a fifth less
 def make_server(**settings: Any) -> "Server":
     with server_side():
         from leadline_server.server import Server, Settings

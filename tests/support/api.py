@@ -5,6 +5,7 @@ import uuid
 
 import httpx
 
+DIRECT = {"trust_env": False, "verify": False}  # plain HTTP needs no authorities, which load slowly
 X = {"x": {"type": "float", "low": -10, "high": 10}}
 
 
@@ -19,7 +20,7 @@ def refuse_constant(name):
 class Api:
     def __init__(self, url, token):
         headers = {"Authorization": f"Bearer {token}"}
-        self.http = httpx.Client(base_url=f"{url}/v1", headers=headers, timeout=60, trust_env=False)
+        self.http = httpx.Client(base_url=f"{url}/v1", headers=headers, timeout=60, **DIRECT)
 
     def call(self, method, path, body=None, expect=(200, 201, 204), **options):
         """The answer; for an expected refusal, its detail."""

@@ -31,7 +31,7 @@ class Postgres:
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
 
     def start(self):
-        options = f"-p {self._port} -h 127.0.0.1 -k {self._folder}"
+        options = f"-p {self._port} -h 127.0.0.1 -k {self._folder} -F"  # the machine stays up
         self._run("pg_ctl", "start", "--wait", "--log", "log", "-o", options)
 
     def stop(self):

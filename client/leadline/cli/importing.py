@@ -1,7 +1,6 @@
 """What `leadline import` does: tells the kind of file, reads it, and says what came of it."""
 
 import contextlib
-import gc
 import json
 import sys
 from argparse import Namespace
@@ -20,20 +19,14 @@ from ..formats.optuna_study import OptunaStudy
 from ..formats.results import Results
 from ..formats.sheet import Sheet
 from ..formats.text import read_text
+from ..garbage import uncollected
 from ..study import Study
 from .common import connected, counted
 from .transfer import FORMAT
 
 
+@uncollected()  # a large file is millions of objects
 def bring_in(arguments: Namespace) -> None:
-    gc.disable()  # a large file is millions of objects, and none is garbage
-    try:
-        _bring_in(arguments)
-    finally:
-        gc.enable()
-
-
-def _bring_in(arguments: Namespace) -> None:
     source = arguments.file.removeprefix("sqlite:///")
     if "://" in source:
         return _optuna(optuna_database.read_server(source), arguments)

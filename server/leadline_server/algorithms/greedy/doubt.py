@@ -6,7 +6,7 @@ predicts the leading trials without seeing them. Work is in gaps, which no value
 """
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from ..encoding import Array, identities
 from ..history import History
@@ -135,7 +135,7 @@ def allowing_for_no_noise(
     elif history.noise.seen:
         chance = 0.9 * max(0, 1 - _scatter(fit, history, gaps) / QUIET)
     else:  # noise tends to be even; settings often have a long bad tail, or one that stands out
-        skew = stats.skew(gaps) if np.ptp(gaps) else 0.0
+        skew = np.mean(((gaps - gaps.mean()) / (gaps.std() or 1)) ** 3)
         odds = 2 * max(skew, -skew - 0.75) + 0.15 * (8 - len(gaps))
         chance = max(0.1 * bool(len(own)), 0.7 * special.expit(odds))
     return _mixed(values, face, chance), _mixed(gains, references - face, chance)
@@ -171,4 +171,6 @@ def _winsorised(values: Array, history: History) -> Array:
 
 
 def _normal_scores(values: Array) -> Array:
-    return special.ndtri((stats.rankdata(values) - 0.5) / len(values))
+    """Without scipy.stats, whose import is an eighth of a server's start."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return special.ndtri((counts.cumsum() - counts / 2) / len(values))[places]
