@@ -126,6 +126,10 @@ class History:
         return [self, *self.others]
 
     @property
+    def is_sole_objective(self) -> bool:
+        return self._objective == 0 and not self.others
+
+    @property
     def eligible(self) -> Array:
         """Which results could be the answer as they stand."""
         return self.results["feasible"] & self.results["inside"]

@@ -7,11 +7,14 @@ from ..games import after_ties, extreme_scores
 from ..history import History
 from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
+from .divergence import FEWEST_SOUND
 from .doubt import (
     DRAWS,
     WIDENING,
     allowing_for_no_noise,
     allowing_for_no_signal,
+    diverged_draws,
+    means_over_repeats,
     measured_draws,
     reference_draws,
     value_draws,
@@ -54,6 +57,7 @@ def answer(
         luckiest(history),
     )
     point, values, spread = lucky.point, np.zeros(DRAWS), 0.0
+    diverged = results["value"] > fit.diverged_above
     # After an edit, an untried point beside a better result outside may beat all those inside.
     beside = history.encoding.nearest(results["point"][[history.luckiest_row]])
     exact = identities(beside)[0] in results["identity"] and (noise.absent or fit.gaps.flat)
@@ -63,13 +67,14 @@ def answer(
         values += fit.gaps.of(np.array(lucky.estimate.value))
     else:
         rows, leaders = contenders(history, fit.network)
-        leaders = leaders[eligible(fits, history, rows, leaders)]
-        if not len(leaders):
+        kept = eligible(fits, history, rows, leaders)
+        if not kept.any():
             raise NothingFeasible
+        leaders = leaders[_sound(history, rows, kept, diverged) if diverged.any() else kept]
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
         informed = len(results) + history.stopped >= FEWEST_TO_ROAM
-        roams = audible and informed and not tried_only and not fits.limits
+        roams = audible and informed and not (tried_only or fits.limits or diverged.any())
         point = _safest(fit, history, leaders, 14 * roams, rng)
         checked = audible or history.trial_at(point) is None
         values, spread = value_draws(fit, history, point, variance, checked, rng)
@@ -78,7 +83,7 @@ def answer(
     gains = references - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = allowing_for_no_signal(fit, history, values, gains, rng)
-    if noise.coarse:  # a mean lies between a win and a loss
+    if noise.coarse and not diverged.any():  # a mean lies between a win and a loss
         values = values.clip(0, fit.gaps.of(results["value"]).max())
     else:
         values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
@@ -92,6 +97,9 @@ def answer(
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
     gains = fit.gaps.difference(gains) + 0.0
+    if diverged.any() and not is_baseline:
+        vast = diverged_draws(fit, history, measured, rng)
+        gains = np.where(vast > fit.diverged_above, vast - fit.gaps.value(values), gains)
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
         [ties] = after_ties(history, lucky.estimate.value, len(own))
@@ -118,6 +126,17 @@ def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     """Which tried points surely meet the constraints or, if none does, probably."""
     sure = fits.meets(history, rows, points, SURE)
     return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
+
+
+def _sound(history: History, rows: Array, kept: Array, diverged: Array) -> Array:
+    """Which of the kept rows may be recommended, where some results have diverged."""
+    results = history.results
+    sound = kept & (means_over_repeats(results["identity"], diverged)[rows] < 0.5)
+    if sound.any() and (~diverged).sum() >= FEWEST_SOUND:
+        return sound
+    # The network cannot tell them apart.
+    means = means_over_repeats(results["identity"], results["value"] / len(results))[rows]
+    return kept & (means == means[kept].min())
 
 
 def expected(fit: Fit, history: History, points: Array, lucky: bool = False) -> Array:

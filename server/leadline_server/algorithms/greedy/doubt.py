@@ -10,6 +10,8 @@ from scipy import special
 
 from ..encoding import Array, identities
 from ..history import History
+from .detours import OPENING
+from .divergence import FEWEST_SOUND
 from .fit import Fit
 from .outputs import Fits
 
@@ -69,7 +71,7 @@ def _leading_first(fit: Fit, history: History, target: float) -> tuple[Array, Ar
     if len(gaps) < 2:
         return gaps, predicted
     # Repeats rank together: each one's own prediction is low just when its result is high.
-    ranks = _means_over_repeats(np.array(identities(points)), predicted)
+    ranks = means_over_repeats(np.array(identities(points)), predicted)
     if history.limits:  # the point need not be among the best of all
         ranks = np.abs(ranks - target)
     order = np.argsort(ranks, kind="stable")
@@ -103,6 +105,23 @@ def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Gener
     return gaps.mean() + (not history.noise.absent) * noise / np.sqrt(len(rows)) * scores
 
 
+def diverged_draws(
+    fit: Fit, history: History, baseline_rows: Array, rng: np.random.Generator
+) -> Array:
+    """Draws of the baseline's value, or the median one, to use where they have diverged."""
+    values, line = history.results["value"], fit.diverged_above
+    if len(baseline_rows):
+        own = np.full(DRAWS, np.sum(values[baseline_rows] / len(baseline_rows)))
+        if own[0] <= line or history.noise.absent:
+            return own
+        # Another run there might blow up as much, or as little, as any other has.
+        return np.where(np.arange(DRAWS) % 2, own, rng.choice(values[values > line], DRAWS))
+    even = values[:OPENING]
+    if np.mean(even > line) < 0.5:
+        return np.full(DRAWS, -np.inf)
+    return np.quantile(rng.choice(even, (DRAWS, len(even))), 0.5, axis=1, method="lower")
+
+
 def allowing_for_no_signal(
     fit: Fit, history: History, values: Array, gains: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -122,9 +141,11 @@ def allowing_for_no_noise(
     fit: Fit, history: History, point: Array, values: Array, gains: Array, references: Array
 ) -> tuple[Array, Array]:
     """Mixes in the chance that results are all but exact, which a few cannot rule out."""
-    if len(history.results) >= TOO_FEW_TO_TELL:
+    sound = history.results["value"] <= fit.diverged_above
+    if not 0 < sound.sum() < TOO_FEW_TO_TELL:
         return values, gains
-    gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
+    gaps, keys = fit.gaps.of(history.results["value"][sound]), history.results["identity"][sound]
+    own = np.flatnonzero(keys == identities(point[None])[0])
     if len(own):
         face = gaps[own].mean()
     else:
@@ -132,8 +153,10 @@ def allowing_for_no_noise(
         face = np.minimum(promised, np.median(values))
     if history.noise.games:  # these show nothing by their shape
         chance = 0.1 * (len(own) > 0 and not history.noise.seen)
+    elif len(gaps) < FEWEST_SOUND:  # beside those that diverged, any noise is slight
+        chance = 0.85
     elif history.noise.seen:
-        chance = 0.9 * max(0, 1 - _scatter(fit, history, gaps) / QUIET)
+        chance = 0.9 * max(0, 1 - _scatter(fit, history, gaps, sound) / QUIET)
     else:  # noise tends to be even; settings often have a long bad tail, or one that stands out
         skew = np.mean(((gaps - gaps.mean()) / (gaps.std() or 1)) ** 3)
         odds = 2 * max(skew, -skew - 0.75) + 0.15 * (8 - len(gaps))
@@ -141,16 +164,16 @@ def allowing_for_no_noise(
     return _mixed(values, face, chance), _mixed(gains, references - face, chance)
 
 
-def _scatter(fit: Fit, history: History, gaps: Array) -> float:
+def _scatter(fit: Fit, history: History, gaps: Array, rows: Array) -> float:
     """The standard deviation that repeats and reported errors show."""
-    keys = history.results["identity"]
-    squares = np.sum((gaps - _means_over_repeats(keys, gaps)) ** 2)
+    keys = history.results["identity"][rows]
+    squares = np.sum((gaps - means_over_repeats(keys, gaps)) ** 2)
     within = squares / max(1, len(keys) - len(np.unique(keys)))
-    sems = fit.gaps.of_difference(history.results["sem"])
+    sems = fit.gaps.of_difference(history.results["sem"][rows])
     return float(np.sqrt(within + np.nanmax(sems, initial=0) ** 2))
 
 
-def _means_over_repeats(keys: Array, values: Array) -> Array:
+def means_over_repeats(keys: Array, values: Array) -> Array:
     """For each row, the mean of those with its identity."""
     _, repeats = np.unique(keys, return_inverse=True)
     return (np.bincount(repeats, values) / np.bincount(repeats))[repeats]

@@ -68,6 +68,7 @@ class Fit:
     memo: Memo | None = None
     held_out: HeldOut | None = None
     noise_factor: float = 1.0
+    diverged_above: float = np.inf  # see `divergence`
 
     @classmethod
     def trained(

@@ -1,14 +1,23 @@
 """One measured quantity of a study, an objective or a constrained metric, and its network."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..encoding import Encoding
 from ..history import History
 from ..interface import Setting
+from .divergence import dividing_line, left_out, levelled
 from .fit import SMALL, Data, Fit
 from .forecast import Forecaster
 from .relevance import relevant
 from .surrogate import Surrogate, epoch_of
+
+
+def _line(history: History, data: Data) -> float:
+    """A front, or a limit on a metric, may reach into vast values. So may a rare loss."""
+    applies = history.is_sole_objective and not (history.noise.coarse and history.noise.seen)
+    return dividing_line(data.values) if applies else np.inf
 
 
 class Output:
@@ -19,11 +28,14 @@ class Output:
         self._settled: Data | None = None
 
     def fit(self, history: History, rng: np.random.Generator) -> Fit:
-        return self._surrogate.fit(self.data(history), history.memo.get(history.label), rng)
+        data, memo = self.data(history), history.memo.get(history.label)
+        return self._surrogate.fit(levelled(data, _line(history, data)), memo, rng)
 
     def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
-        memo = history.memo.get(history.label)
-        return self._for_answers.careful_fit(self.data(history), memo, rng)
+        data, memo = self.data(history), history.memo.get(history.label)
+        line = _line(history, data)
+        fit = self._for_answers.careful_fit(left_out(data, line), memo, rng)
+        return replace(fit, diverged_above=line)
 
     def forecaster(self, history: History, count: int | None = None) -> Forecaster:
         """From the first `count` trials that ended. A large study refreshes it less often."""

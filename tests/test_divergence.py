@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+import leadline
+
+from .support.api import X
+
+PLANE = dict.fromkeys("xy", leadline.Float(0, 1))
+
+
+def loss(x, y):
+    return 0.3 + 2 * (x - 0.5) ** 2 + (y - 0.8) ** 2
+
+
+def blowing_up(x, y):
+    return loss(x, y) if x < 0.6 else 10 ** (4 + 5 * y)
+
+
+def added(api, results, space=PLANE, **fields):
+    study = api.study(space, algorithm="greedy", **fields)
+    study.add(*({"params": dict(zip(space, at, strict=True)), "value": v} for *at, v in results))
+    return study
+
+
+def at_random(count):
+    return [(x, y, blowing_up(x, y)) for x, y in np.random.default_rng(0).random((count, 2))]
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_diverged_runs_do_not_hold_the_search_back(one_api, direction, sign):
+    study = one_api.study(PLANE, algorithm="greedy", direction=direction, budget=18)
+    study.run(lambda x, y: sign * blowing_up(x, y))
+    assert loss(**study.best()["recommended"]["params"]) < 0.305
+
+
+@pytest.mark.parametrize("count", [12, 600])
+def test_they_leave_the_answer_on_the_scale_of_the_rest(one_api, count):
+    found = added(one_api, at_random(count)).best()["recommended"]
+    assert 0 < found["interval"][0] <= loss(**found["params"]) <= found["interval"][1] < 2
+    assert found["params"]["x"] < 0.6
+
+
+@pytest.mark.parametrize("sound", [[0.4], [0.7, 0.4]])
+def test_the_few_runs_that_did_not_diverge_keep_their_values(one_api, sound):
+    results = [(x / 10, value) for x, value in enumerate([*sound, *[1e6] * 6])]
+    found = added(one_api, results, X).best()["recommended"]
+    assert found["value"] == pytest.approx(0.4)
+    assert found["trial"] == sound.index(0.4)
+
+
+def test_the_gain_over_a_baseline_that_diverged_keeps_its_size(one_api):
+    study = added(one_api, [(1, 1, 1e30), *at_random(12)], baseline={"x": 1, "y": 1})
+    assert study.best()["gain"]["value"] == pytest.approx(1e30)
+    assert study.best()["gain"]["evident"]
+
+
+def test_where_most_settings_diverge_a_typical_one_does(one_api):
+    results = [(x, 500 if x % 8 > 1 else 1 + x / 100) for x in range(-8, 10)]
+    assert added(one_api, results, X).best()["gain"]["value"] == pytest.approx(499, abs=1)
+
+
+def test_results_that_crowd_around_zero_are_not_taken_for_the_only_sound_ones(one_api):
+    study = added(one_api, [(x, x**2) for x in [*range(-7, 8, 2), 1e-3, 2e-3, 3e-3, 4e-3]], X)
+    assert 5 < study.best()["gain"]["value"] < 50
+
+
+def test_a_vast_metric_that_meets_its_constraint_is_taken_as_it_is(one_api):
+    study, rng = one_api.study(X, constraints=["seconds <= 1e6"]), np.random.default_rng(0)
+    for x in [0, 5, -4, 7, -8, 3, 2, 9, -2] * 2:
+        seconds = (1 if x < 3 else 1e4) * rng.uniform(1, 1.1)
+        study.add({"params": {"x": x}, "value": -x, "metrics": {"seconds": seconds}})
+    assert study.best()["recommended"]["metrics"]["seconds"]["value"] > 5e3
+
+
+def test_a_rare_vast_loss_that_repeats_have_shown_counts_in_the_mean(one_api):
+    results = [(1, 1), (5, 3), (1, 1000), *[(1, 1), (5, 3), (1, 1), (1, 1000), (5, 3)] * 4]
+    assert added(one_api, results, X).best()["recommended"]["params"]["x"] > 3
