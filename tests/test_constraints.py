@@ -164,3 +164,10 @@ def test_best_says_why_nothing_can_be_recommended(api):
     study.add({"params": {"x": 3}, "value": 3, "metrics": {"recall": 0.9}})
     assert study.best()["recommended"]["trial"] == 2
     assert study.call("GET", "/trend")["values"] == [3]
+
+
+@pytest.mark.parametrize(("start", "said"), [(9, True), (1, False)])
+def test_the_summary_says_when_the_baseline_breaks_a_constraint(one_client, start, said):
+    study = one_client.study(unique_name(), X, constraints=["cost <= 5"], baseline={"x": start})
+    study.add({"params": {"x": x}, "value": -x, "metrics": {"cost": x}} for x in range(10))
+    assert ("baseline is not known to meet" in study.best().summary) == said

@@ -399,3 +399,17 @@ def test_one_win_beside_a_draw_is_no_perfect_score(one_api):
     scores = [0, 1, 0, 0.5, 0, 0]
     study.add(*({"params": {"x": rng.random(), "y": rng.random()}, "value": v} for v in scores))
     assert study.best()["recommended"]["value"] < 0.7
+
+
+def test_a_small_space_of_games_does_not_end_on_a_short_streak(one_api):
+    study = greedy(one_api, {"a": {"type": "int", "low": 0, "high": 2}}, direction="maximize")
+    assert len(study.run(lambda a: int(a > 0))) == 3 + 20
+
+
+@pytest.mark.parametrize("algorithm", ["greedy", "random"])
+def test_a_small_space_ends_although_no_repeat_gives_a_result(one_api, algorithm):
+    study = one_api.study({"a": {"type": "int", "low": 0, "high": 2}}, algorithm=algorithm)
+    study.run(lambda a: a / 7, rounds=3)
+    for _ in range(9):
+        study.report(study.ask(), pruned=True)
+    assert study.suggest()["status"] == "done"

@@ -12,6 +12,7 @@ from .interface import Suggestion
 
 DRAWS_BEFORE_WALKING = 256
 CHANCES = 3
+FEWEST_TIED_GAMES = 20
 
 
 def untried(history: History, points: Iterable[Array], taken: set[int]) -> Iterator[Array]:
@@ -64,16 +65,17 @@ def even_replicates(history: History, count: int) -> list[Suggestion]:
     """Repeats of the least measured points, for a space that has nothing new."""
     if retries := list(islice(_second_chances(history), count)):
         return retries
-    if history.noise.absent or not count or (history.pending and not history.noise.seen):
+    results, noise = history.results, history.noise
+    keys, rows, counts = np.unique(results["identity"], return_index=True, return_counts=True)
+    maybe_luck = noise.games and len(results) - len(keys) < FEWEST_TIED_GAMES
+    if (noise.absent and not maybe_luck) or (history.pending and not noise.seen):
         return []
-    results = history.results
-    keys, rows = np.unique(results["identity"], return_index=True)
     ranked = sorted(
         (history.tries[key], results["value"][row], row)
-        for key, row in zip(keys.tolist(), rows.tolist(), strict=True)
-        if results["inside"][row]
+        for key, row, measured in zip(keys.tolist(), rows.tolist(), counts.tolist(), strict=True)
+        if results["inside"][row] and (noise.seen or history.tries[key] - measured < CHANCES)
     )
-    chosen = islice(cycle(ranked), count if history.noise.seen else 1)
+    chosen = islice(cycle(ranked), count if noise.seen else min(count, 1))
     return [replicate(history, row, "every point has been tried") for *_, row in chosen]
 
 

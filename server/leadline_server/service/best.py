@@ -62,6 +62,9 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
     sentences = [_front_summary(len(front)) if front else _summary(gain)]
     if gain and gain.over == "typical" and cache.definition.baseline:
         sentences.append("The baseline has no result that can be compared.")
+    at_baseline = results["feasible"][history.rows_at(cache.setting.baseline)]
+    if len(at_baseline) and not at_baseline.any():
+        sentences.append("The baseline is not known to meet the constraints.")
     if not results["inside"][row] and not cache.definition.paired:
         sentences.append("The best observed trial is outside the space as it is now.")
     return Best(
