@@ -3,7 +3,7 @@ import pytest
 
 import leadline
 
-from .support.api import X
+from .support.api import X, unique_name
 
 PLANE = dict.fromkeys("xy", leadline.Float(0, 1))
 
@@ -75,3 +75,32 @@ def test_a_vast_metric_that_meets_its_constraint_is_taken_as_it_is(one_api):
 def test_a_rare_vast_loss_that_repeats_have_shown_counts_in_the_mean(one_api):
     results = [(1, 1), (5, 3), (1, 1000), *[(1, 1), (5, 3), (1, 1), (1, 1000), (5, 3)] * 4]
     assert added(one_api, results, X).best()["recommended"]["params"]["x"] > 3
+
+
+TRADE_OFF = {"loss": "minimize", "cost": "minimize"}
+
+
+def test_they_do_not_hold_the_search_for_a_front_back(one_client):
+    study = one_client.study(unique_name(), PLANE, objectives=TRADE_OFF, budget=20, seed=0)
+    study.optimize(lambda t: [blowing_up(**t.params), 1 + t.params["y"]], progress=False)
+    assert sum(abs(point.params["x"] - 0.5) < 0.05 for point in study.best().front) >= 5
+
+
+def test_a_cheap_point_that_diverged_keeps_its_value_on_a_noisy_front(one_api):
+    study, rng = one_api.study(X, objectives=TRADE_OFF), np.random.default_rng(0)
+    for x in [0, 5, -4, 7, -8, 3, 2, -9, -2] * 2:
+        value = (10 - x if -9 < x < 3 else 1e4) * rng.uniform(1, 1.02)
+        study.add({"params": {"x": x}, "values": [value, 10 + x]})
+    losses = {point["params"]["x"]: point["value"] for point in study.best()["front"]}
+    assert [losses[-9], losses[0]] == pytest.approx([1e4, 10], rel=0.1)
+
+
+def test_vast_costs_that_buy_a_lower_loss_are_told_apart(one_api):
+    study = one_api.study(
+        PLANE, algorithm="greedy", objectives={"cost": "minimize", "loss": "minimize"}
+    )
+    for x, y in np.random.default_rng(0).random((16, 2)):
+        values = [1 + y, 2 - y] if x < 0.5 else [1e4 * 100**y, 1.5 - x]
+        study.add({"params": {"x": x, "y": y}, "values": values})
+    large = [t["params"] for t in study.suggest(count=8)["trials"] if t["params"]["x"] > 0.5]
+    assert np.median([params["y"] for params in large]) < 0.1

@@ -126,8 +126,8 @@ class History:
         return [self, *self.others]
 
     @property
-    def is_sole_objective(self) -> bool:
-        return self._objective == 0 and not self.others
+    def is_first_objective(self) -> bool:
+        return self._objective == 0
 
     @property
     def eligible(self) -> Array:

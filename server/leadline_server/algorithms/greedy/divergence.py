@@ -6,6 +6,7 @@ Even on a logarithmic scale, they make all the others look alike.
 import numpy as np
 
 from ..encoding import Array
+from ..history import History
 from .detours import OPENING
 from .fit import SMALL, Data
 
@@ -14,11 +15,27 @@ MARGIN = 0.2  # of the other results' range
 FEWEST_SOUND = 4  # results, for an answer from them alone
 
 
-@np.errstate(over="ignore")
-def dividing_line(values: Array) -> float:
+def dividing_line(history: History, data: Data) -> float:
     """Above it, a value has diverged. Later rows cannot move it: a large fit takes each once."""
-    if len(values) < 2:
+    rare_losses = history.noise.coarse and history.noise.seen  # which belong in the mean
+    if not history.is_first_objective or rare_losses or len(data.values) < 2:
         return np.inf
+    line = _first_cliff(data.values)
+    return np.inf if _is_a_price(history, line) else line
+
+
+def _is_a_price(history: History, line: float) -> bool:
+    """Whether most vast values buy something, in another objective, that no sound trial has."""
+    vast = history.results["value"][:SMALL] > line
+    bought = np.zeros(len(vast), bool)
+    for other in history.others:
+        values = other.results["value"][:SMALL]
+        bought |= values < values[~vast].min(initial=np.inf)
+    return bool(2 * bought.sum() > vast.sum())
+
+
+@np.errstate(over="ignore")
+def _first_cliff(values: Array) -> float:
     ranked, (best, second) = np.sort(values[:SMALL]), np.sort(values[:OPENING])[:2]
     sizes = np.maximum(np.abs(ranked), abs(ranked[0]))
     # Later results may crowd around an optimum of zero, so the opening's must be among the usual.
@@ -28,7 +45,7 @@ def dividing_line(values: Array) -> float:
 
 
 def levelled(data: Data, line: float) -> Data:
-    """For the search, which must learn to keep away: a little worse than the worst of the rest."""
+    """Each counts as a little worse than the worst of the rest."""
     if not (diverged := data.values > line).any():
         return data
     rest = data.values[:SMALL][~diverged[:SMALL]]

@@ -7,6 +7,7 @@ from ..encoding import Array
 from ..history import History
 from ..interface import Estimate, Recommendation
 from .answer import eligible, expected
+from .doubt import means_over_repeats
 from .fit import Fit
 from .front import fitted, near_front
 from .outputs import Fits
@@ -28,6 +29,7 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
     estimates = np.stack(
         [expected(fit, each, points, _wins_by_luck(fit, each)) for fit, each in both], axis=-1
     )
+    _restore_diverged(estimates[..., 0], fits.objectives[0], history, rows)
     on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
     for index in on_it[~history.results["inside"][rows[on_it]]]:
         # A point that was moved inside the space stays only for a lead that is beyond doubt.
@@ -52,6 +54,15 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
         )
         for index in [balanced, *shown[shown != balanced]]
     ]
+
+
+def _restore_diverged(estimates: Array, fit: Fit, history: History, rows: Array) -> None:
+    """The network was shown a milder value, so such a point goes by its own results."""
+    keys, values = history.results["identity"], history.results["value"]
+    shares = means_over_repeats(keys, values > fit.diverged_above)[rows]
+    for index in np.flatnonzero(shares >= 0.5):
+        own = values[keys == keys[rows[index]]]
+        estimates[index] = np.sum(own / len(own)), own.min(), own.max()
 
 
 def _wins_by_luck(fit: Fit, history: History) -> bool:

@@ -14,12 +14,6 @@ from .relevance import relevant
 from .surrogate import Surrogate, epoch_of
 
 
-def _line(history: History, data: Data) -> float:
-    """A front, or a limit on a metric, may reach into vast values. So may a rare loss."""
-    applies = history.is_sole_objective and not (history.noise.coarse and history.noise.seen)
-    return dividing_line(data.values) if applies else np.inf
-
-
 class Output:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._surrogate = Surrogate(encoding, setting)
@@ -29,13 +23,14 @@ class Output:
 
     def fit(self, history: History, rng: np.random.Generator) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
-        return self._surrogate.fit(levelled(data, _line(history, data)), memo, rng)
+        return self._surrogate.fit(levelled(data, dividing_line(history, data)), memo, rng)
 
     def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
-        line = _line(history, data)
-        fit = self._for_answers.careful_fit(left_out(data, line), memo, rng)
-        return replace(fit, diverged_above=line)
+        line = dividing_line(history, data)
+        # A vast value may be on a front, so there such rows cannot be left out.
+        data = (levelled if history.others else left_out)(data, line)
+        return replace(self._for_answers.careful_fit(data, memo, rng), diverged_above=line)
 
     def forecaster(self, history: History, count: int | None = None) -> Forecaster:
         """From the first `count` trials that ended. A large study refreshes it less often."""
