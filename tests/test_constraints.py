@@ -171,3 +171,17 @@ def test_the_summary_says_when_the_baseline_breaks_a_constraint(one_client, star
     study = one_client.study(unique_name(), X, constraints=["cost <= 5"], baseline={"x": start})
     study.add({"params": {"x": x}, "value": -x, "metrics": {"cost": x}} for x in range(10))
     assert ("baseline is not known to meet" in study.best().summary) == said
+
+
+@pytest.mark.parametrize(("least", "chosen", "rate"), [(0.8, 0, 0.98), (0.6, 1, 0.74)])
+def test_a_limit_on_passes_and_failures_is_one_on_their_rate(one_client, least, chosen, rate):
+    space = {"a": leadline.Categorical([0, 1])}
+    study = one_client.study(unique_name(), space, constraints=[f"ok >= {least}"], seed=0)
+    study.add(
+        {"params": {"a": a}, "value": -a, "metrics": {"ok": int(run >= failures)}}
+        for a, failures in enumerate([3, 39])
+        for run in range(150)
+    )
+    found = study.best().recommended
+    assert found.params == {"a": chosen}
+    assert found.metrics["ok"].value == pytest.approx(rate, abs=0.02)

@@ -122,7 +122,8 @@ class Prior:
         return local[:, count : 2 * count] @ self.depths.astype(local.dtype)
 
     def warp(self, gaps: Array, knee_nudge: float = 0, power_nudge: float = 0) -> Warp:
-        if not self.warped:
+        # Between two values the network gives a rate, which a curve would make too hopeful.
+        if not self.warped or (len(gaps) > 3 and not (gaps * (1 - gaps)).any()):
             return Warp(gaps, power=1)
         freedom = self.warp_freedom
         knee = KNEE ** (1 - freedom) * np.exp(freedom * (self.shared.knee + knee_nudge))
