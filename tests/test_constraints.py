@@ -170,7 +170,7 @@ def test_best_says_why_nothing_can_be_recommended(api):
 def test_the_summary_says_when_the_baseline_breaks_a_constraint(one_client, start, said):
     study = one_client.study(unique_name(), X, constraints=["cost <= 5"], baseline={"x": start})
     study.add({"params": {"x": x}, "value": -x, "metrics": {"cost": x}} for x in range(10))
-    assert ("baseline is not known to meet" in study.best().summary) == said
+    assert ("The baseline breaks cost <= 5." in study.best().summary) == said
 
 
 @pytest.mark.parametrize(("least", "chosen", "rate"), [(0.8, 0, 0.98), (0.6, 1, 0.74)])

@@ -104,3 +104,34 @@ def test_vast_costs_that_buy_a_lower_loss_are_told_apart(one_api):
         study.add({"params": {"x": x, "y": y}, "values": values})
     large = [t["params"] for t in study.suggest(count=8)["trials"] if t["params"]["x"] > 0.5]
     assert np.median([params["y"] for params in large]) < 0.1
+
+
+def test_a_setting_that_often_diverges_is_passed_over_and_the_summary_says_so(one_api):
+    rng, space = np.random.default_rng(0), {"a": leadline.Categorical(["safe", "risky"])}
+    safe = [("safe", rng.normal(0.31, 0.003)) for _ in range(10)]
+    risky = [("risky", rng.normal(0.3, 0.003) if run % 3 else 1e6) for run in range(10)]
+    best = added(one_api, [*safe, *risky], space).best()
+    assert best["recommended"]["params"] == {"a": "safe"}
+    assert "4 of 20 results are vastly worse" in best["summary"]
+
+
+def test_small_results_that_break_a_constraint_do_not_make_the_others_vast(one_api):
+    study = one_api.study(X, constraints=["accuracy >= 0.9"])
+    for x in [0, 5, -4, 7, -8, 3, 2, 9, -2, 6, 8, 4]:
+        value, accuracy = (10 + (x - 6) ** 2, 1) if x > 2 else (0.02 + x / 1000, 0.5)
+        study.add({"params": {"x": x}, "value": value, "metrics": {"accuracy": accuracy}})
+    best = study.best()
+    assert best["recommended"]["value"] > 5
+    assert "vastly" not in best["summary"]
+
+
+def test_a_few_tiny_results_do_not_make_the_usual_ones_vast(one_api):
+    usual = [(x, y, loss(x, y)) for x, y, _ in at_random(30)]
+    assert "vastly" not in added(one_api, [(0, 0, 1e-4), (1, 0, 2e-4), *usual]).best()["summary"]
+
+
+def test_an_opening_in_which_every_run_diverged_does_not_spoil_the_rest(one_api):
+    results = [(x, y, loss(x, y) if n > 7 else 1e5) for n, (x, y, _) in enumerate(at_random(40))]
+    best = added(one_api, results).best()
+    assert best["recommended"]["interval"] == pytest.approx([0.35, 0.35], abs=0.15)
+    assert 0 < best["gain"]["value"] < 1

@@ -397,3 +397,11 @@ def test_a_repeat_without_a_result_does_not_keep_a_study_from_its_target(one_api
         study.report(study.ask(), value=value)
     study.report(study.ask(), **ending)
     assert study.suggest()["status"] == "done"
+
+
+def test_a_good_result_outside_is_not_promised_inside_once_the_search_has_moved_on(one_client):
+    study = one_client.study(unique_name(), X | {"w": leadline.Float(0, 1)}, noise_free=True)
+    study.add({"params": {"x": x, "w": 0.58}, "value": 1 - x / 99} for x in range(-9, -3))
+    study.update(space=X | {"w": leadline.Float(0.6, 1)})
+    study.add({"params": {"x": x, "w": 0.8}, "value": 10 + (x - 5) ** 2} for x in range(10))
+    assert study.best().params == {"x": 5, "w": 0.8}

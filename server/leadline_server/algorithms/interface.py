@@ -67,6 +67,7 @@ class Recommendation:
     noise: float | None = None  # the standard deviation of one measurement
     gain: Estimate | None = None  # over the baseline, or else over a typical point
     over_baseline: bool = False
+    diverged: int = 0  # results, which the estimate leaves out
     bounds: Array | None = None  # two points: each parameter's 90% interval
     metrics: dict[str, Estimate] = field(default_factory=dict)  # by their histories' labels
     chance: float = 1.0  # of being on the front

@@ -62,9 +62,12 @@ def _answer(context: Context, study: Progress, cache: StudyCache, history: Histo
     sentences = [_front_summary(len(front)) if front else _summary(gain)]
     if gain and gain.over == "typical" and cache.definition.baseline:
         sentences.append("The baseline has no result that can be compared.")
-    at_baseline = results["feasible"][history.rows_at(cache.setting.baseline)]
-    if len(at_baseline) and not at_baseline.any():
-        sentences.append("The baseline is not known to meet the constraints.")
+    sentences += _against_the_baseline(cache, history)
+    if advice.diverged:
+        sentences.append(
+            f"{advice.diverged} of {len(results)} results are vastly worse than the rest; the"
+            " value is that of a run that does not diverge."
+        )
     if not results["inside"][row] and not cache.definition.paired:
         sentences.append("The best observed trial is outside the space as it is now.")
     return Best(
@@ -118,6 +121,16 @@ def _why_none_is_feasible(cache: StudyCache, history: History) -> str:
         if len(metric.results) and (closest := metric.results["value"].min()) > most:
             sentences.append(f"The closest to {constraint.text} is {metric.sign * closest:.4g}.")
     return " ".join(sentences)
+
+
+def _against_the_baseline(cache: StudyCache, history: History) -> Iterator[str]:
+    baseline = cache.setting.baseline
+    if not history.results["inside"][history.rows_at(baseline)].all():
+        yield "The baseline is outside the space as it is now."
+    for constraint, (metric, most) in zip(cache.definition.on_metrics, history.limits, strict=True):
+        values = metric.results["value"][metric.rows_at(baseline)]
+        if len(values) and values.min() > most:
+            yield f"The baseline breaks {constraint.text}."
 
 
 def _unmeasured(history: History) -> list[str]:

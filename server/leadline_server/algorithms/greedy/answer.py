@@ -7,6 +7,7 @@ from ..games import after_ties, extreme_scores
 from ..history import History
 from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
+from .detours import OPENING
 from .divergence import FEWEST_SOUND
 from .doubt import (
     DRAWS,
@@ -22,6 +23,7 @@ from .doubt import (
 from .fit import Fit
 from .outputs import LIKELY, SURE, Fits
 from .relevance import are_far
+from .risk import Risk
 from .search import evolve
 
 AUDIBLE_NOISE = 0.003  # a variance on the warped scale
@@ -47,9 +49,14 @@ def luckiest(history: History) -> Recommendation:
 
 
 def answer(
-    fits: Fits, history: History, setting: Setting, tried_only: bool, rng: np.random.Generator
+    fits: Fits,
+    history: History,
+    setting: Setting,
+    tried_only: bool,
+    risk: Risk | None,
+    rng: np.random.Generator,
 ) -> Recommendation:
-    """Of a study with one objective."""
+    """Of a study with one objective. It needs a `risk` if runs have diverged."""
     [fit], results, noise, lucky = (
         fits.objectives,
         history.results,
@@ -70,7 +77,10 @@ def answer(
         kept = eligible(fits, history, rows, leaders)
         if not kept.any():
             raise NothingFeasible
-        leaders = leaders[_sound(history, rows, kept, diverged) if diverged.any() else kept]
+        if results["inside"][-OPENING:].all() and (kept & results["inside"][rows]).any():
+            kept &= results["inside"][rows]  # the search has had its chance at the others
+        rows, leaders = rows[kept], leaders[kept]
+        leaders = _sound(history, rows, leaders, diverged, risk) if risk else leaders
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
         informed = len(results) + history.stopped >= FEWEST_TO_ROAM
@@ -92,13 +102,17 @@ def answer(
         gains = measured_draws(fit, history, measured, rng) - values
     elif fit.gaps.flat or is_baseline:
         gains = np.zeros(DRAWS)
+    if len(own) and diverged[own].mean() >= 0.5:  # the network has not seen these results
+        return Recommendation(
+            point, Estimate(float(np.median(results["value"][own]))), history.trial_at(point)
+        )
     if not results["inside"].any():  # nothing has checked the network there
         return Recommendation(point, Estimate(float(np.median(fit.gaps.value(values)))))
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
     gains = fit.gaps.difference(gains) + 0.0
-    if diverged.any() and not is_baseline:
-        vast = diverged_draws(fit, history, measured, rng)
+    if risk and not is_baseline:
+        vast = diverged_draws(fit, history, measured, risk, rng)
         gains = np.where(vast > fit.diverged_above, vast - fit.gaps.value(values), gains)
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
@@ -128,15 +142,14 @@ def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
 
 
-def _sound(history: History, rows: Array, kept: Array, diverged: Array) -> Array:
-    """Which of the kept rows may be recommended, where some results have diverged."""
-    results = history.results
-    sound = kept & (means_over_repeats(results["identity"], diverged)[rows] < 0.5)
+def _sound(history: History, rows: Array, points: Array, diverged: Array, risk: Risk) -> Array:
+    """The tried points that may be recommended, in a study where some runs have diverged."""
+    keys, values = history.results["identity"], history.results["value"]
+    sound = means_over_repeats(keys, diverged)[rows] < 0.5
     if sound.any() and (~diverged).sum() >= FEWEST_SOUND:
-        return sound
+        return points[sound][risk.safe(points[sound])]
     # The network cannot tell them apart.
-    means = means_over_repeats(results["identity"], results["value"] / len(results))[rows]
-    return kept & (means == means[kept].min())
+    return points[[means_over_repeats(keys, values / len(values))[rows].argmin()]]
 
 
 def expected(fit: Fit, history: History, points: Array, lucky: bool = False) -> Array:

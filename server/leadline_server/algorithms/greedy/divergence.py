@@ -11,7 +11,9 @@ from .detours import OPENING
 from .fit import SMALL, Data
 
 VASTLY = 100
+ALIKE = 20
 MARGIN = 0.2  # of the other results' range
+SOON = 20  # results
 FEWEST_SOUND = 4  # results, for an answer from them alone
 
 
@@ -20,8 +22,13 @@ def dividing_line(history: History, data: Data) -> float:
     rare_losses = history.noise.coarse and history.noise.seen  # which belong in the mean
     if not history.is_first_objective or rare_losses or len(data.values) < 2:
         return np.inf
-    line = _first_cliff(data.values)
-    return np.inf if _is_a_price(history, line) else line
+    usable = history.results["value"][:SMALL][history.eligible[:SMALL]]
+    if not len(usable):
+        return np.inf
+    line = _first_cliff(data.values, usable.min())
+    # A search soon leaves runs that diverge behind. If most results stay vast, the rest were luck.
+    usual = len(data.values) >= SOON and np.mean(data.values[:SMALL] > line) > 0.5
+    return np.inf if usual or _is_a_price(history, line) else line
 
 
 def _is_a_price(history: History, line: float) -> bool:
@@ -35,13 +42,15 @@ def _is_a_price(history: History, line: float) -> bool:
 
 
 @np.errstate(over="ignore")
-def _first_cliff(values: Array) -> float:
+def _first_cliff(values: Array, best_usable: float) -> float:
     ranked, (best, second) = np.sort(values[:SMALL]), np.sort(values[:OPENING])[:2]
     sizes = np.maximum(np.abs(ranked), abs(ranked[0]))
-    # Later results may crowd around an optimum of zero, so the opening's must be among the usual.
-    lines = ranked + sizes * np.where(ranked >= second, VASTLY, VASTLY**3)
-    usual = (sizes > 0) & (ranked >= (best or second))
-    return float(lines[usual & (np.append(ranked[1:], np.inf) > lines)].min(initial=np.inf))
+    # Later results may crowd around an optimum of zero. So the sound ones must include the
+    # opening's, or else be many and alike in size.
+    alike = (np.arange(len(ranked)) >= SOON // 2) & (sizes < ALIKE * abs(ranked[0]))
+    lines = ranked + sizes * np.where(alike | (ranked >= second), VASTLY, VASTLY**3)
+    possible = (alike | (ranked >= (best or second))) & (sizes > 0) & (ranked >= best_usable)
+    return float(lines[possible & (np.append(ranked[1:], np.inf) > lines)].min(initial=np.inf))
 
 
 def levelled(data: Data, line: float) -> Data:

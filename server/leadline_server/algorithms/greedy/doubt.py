@@ -14,6 +14,7 @@ from .detours import OPENING
 from .divergence import FEWEST_SOUND
 from .fit import Fit
 from .outputs import Fits
+from .risk import Risk
 
 LEADING = 0.4  # the share of trials that the interval is checked against
 FOREMOST = 8  # trials, whose mean result the interval reaches
@@ -106,7 +107,7 @@ def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Gener
 
 
 def diverged_draws(
-    fit: Fit, history: History, baseline_rows: Array, rng: np.random.Generator
+    fit: Fit, history: History, baseline_rows: Array, risk: Risk, rng: np.random.Generator
 ) -> Array:
     """Draws of the baseline's value, or the median one, to use where they have diverged."""
     values, line = history.results["value"], fit.diverged_above
@@ -116,8 +117,8 @@ def diverged_draws(
             return own
         # Another run there might blow up as much, or as little, as any other has.
         return np.where(np.arange(DRAWS) % 2, own, rng.choice(values[values > line], DRAWS))
-    even = values[:OPENING]
-    if np.mean(even > line) < 0.5:
+    even, anywhere = values[:OPENING], history.encoding.sample(rng, 256)
+    if np.mean(even > line) < 0.5 or risk.chance(anywhere).mean() < 1 / 3:
         return np.full(DRAWS, -np.inf)
     return np.quantile(rng.choice(even, (DRAWS, len(even))), 0.5, axis=1, method="lower")
 

@@ -23,7 +23,8 @@ class Output:
 
     def fit(self, history: History, rng: np.random.Generator) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
-        return self._surrogate.fit(levelled(data, dividing_line(history, data)), memo, rng)
+        line = dividing_line(history, data)
+        return replace(self._surrogate.fit(levelled(data, line), memo, rng), diverged_above=line)
 
     def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)

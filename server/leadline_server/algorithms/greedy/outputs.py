@@ -12,6 +12,8 @@ from ..history import History, Memo
 from ..interface import Setting
 from .fit import Fit
 from .output import Output
+from .risk import Risk
+from .surrogate import Surrogate
 
 FEWEST_RESULTS = 2
 LIKELY = 0.5  # the chance of meeting the constraints that makes a point a leader
@@ -77,9 +79,13 @@ def _tightened(metric: History, most: float) -> float:
 class Outputs:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._outputs = defaultdict[str, Output](lambda: Output(encoding, setting))
+        self._losses = Surrogate(encoding, setting, warped=False)
 
     def __getitem__(self, history: History) -> Output:
         return self._outputs[history.label]
+
+    def risk(self, history: History, fits: Fits, rng: np.random.Generator) -> Risk:
+        return Risk(self._losses, history, fits.objectives[0], rng)
 
     def fit(self, history: History, rng: np.random.Generator, careful: bool = False) -> Fits:
         limits = [pair for pair in history.limits if len(pair[0].results) >= FEWEST_RESULTS]

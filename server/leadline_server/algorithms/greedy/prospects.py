@@ -7,9 +7,7 @@ from ..history import History
 from ..interface import Setting
 from .contenders import contenders
 from .outputs import LIKELY, Outputs
-from .risk import Risk
 from .search import evolve, mutants
-from .surrogate import Surrogate
 
 DOUBT = 1.645  # standard deviations: no point may have a 5% chance of the gain
 
@@ -22,7 +20,8 @@ def gain_is_unlikely(history: History, setting: Setting, gain: float) -> bool:
     if not history.results["feasible"].any() or len(history.results) < 4:
         return False
     rng = setting.rng(count, 10)
-    fits = Outputs(encoding, setting).fit(history, rng)
+    outputs = Outputs(encoding, setting)
+    fits = outputs.fit(history, rng)
     [fit] = fits.objectives
     rows, points = contenders(history, fit.network)
     met = fits.meets(history, rows, points, LIKELY)
@@ -30,7 +29,7 @@ def gain_is_unlikely(history: History, setting: Setting, gain: float) -> bool:
     if not (met & early).any():
         return False
     leader, earlier = fit.network(np.array([points[met][0], points[met & early][0]]))
-    risk = Risk(Surrogate(encoding, setting, warped=False), history, rng)
+    risk = outputs.risk(history, fits, rng)
 
     def hope(candidates: Array) -> Array:
         gains = leader - fit.network(candidates)

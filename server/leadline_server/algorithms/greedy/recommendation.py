@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..games import as_rate
 from ..history import History
 from ..interface import NothingFeasible, Recommendation, Setting
@@ -20,7 +22,9 @@ def recommend(
     rng = setting.rng(len(history.results), 1)
     fits = outputs.fit(history, rng, careful=True)
     if not history.others:
-        advice = answer(fits, history, setting, tried_only, rng)
+        diverged = int(np.sum(history.results["value"] > fits.objectives[0].diverged_above))
+        risk = outputs.risk(history, fits, rng) if diverged else None
+        advice = replace(answer(fits, history, setting, tried_only, risk, rng), diverged=diverged)
         return as_rate(advice, history) if history.noise.games else advice
     if not (points := front(fits, history)):
         raise NothingFeasible

@@ -16,8 +16,6 @@ from .detours import OPENING, stalled
 from .front_choice import FrontChooser
 from .outputs import FEWEST_RESULTS, Outputs
 from .recommendation import recommend
-from .risk import Risk
-from .surrogate import Surrogate
 
 WARM_OPENING = 1  # even points, after the best of each earlier study
 STOPPING_OPENING = 5  # once trials are being stopped
@@ -29,7 +27,6 @@ class Greedy:
     def __init__(self, encoding: Encoding, setting: Setting) -> None:
         self._encoding, self._setting = encoding, setting
         self._outputs = Outputs(encoding, setting)
-        self._failures = Surrogate(encoding, setting, warped=False)
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
         rng, taken = self._setting.rng(history.next_number), set[int]()
@@ -81,7 +78,7 @@ class Greedy:
         self, history: History, count: int, taken: set[int], rng: np.random.Generator
     ) -> list[Suggestion]:
         fits = self._outputs.fit(history, rng)
-        risk = Risk(self._failures, history, rng)
+        risk = self._outputs.risk(history, fits, rng)
         chooser = (FrontChooser if history.others else Chooser)(history, fits, risk, taken, rng)
         stuck = stalled(history, self._setting.budget)
         checks = self._noise_check(history, chooser.repeatable)
