@@ -141,7 +141,7 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
 
 
 def test_a_live_server_is_backed_up_and_restored_into_either_database(
-    new_database, postgres, tmp_path
+    new_database, postgres, tmp_path, cli
 ):
     source, backup = new_database(), tmp_path / "backup.db"
     with leadline.local(source) as client, api_of(client) as api:
@@ -150,21 +150,21 @@ def test_a_live_server_is_backed_up_and_restored_into_either_database(
         study.report(study.ask(key="k"), value=1, step=1)
         before = study.info(), study.trials(steps=True)
         assert command("backup", backup, "--db", source).stdout == "Studies backed up: 1\n"
-        assert "exists already" in command("backup", backup, "--db", source).stderr
-        assert "has studies" in command("restore", backup, "--db", source).stderr
+        assert "exists already" in cli("backup", backup, "--db", source, fails=True)
+        assert "has studies" in cli("restore", backup, "--db", source, fails=True)
     for target in (postgres.new_database(), tmp_path / "new.db"):
-        assert command("restore", backup, "--db", target, "--keep-ids").returncode == 0
+        cli("restore", backup, "--db", target, "--keep-ids")
         with leadline.local(target) as client:
             restored = leadline.Client(client.url, token).study(study.name)
             assert (restored.info(), restored.trials(steps=True)) == before
             assert restored.ask(key="k", heartbeat=False).number == 12
 
 
-def test_the_oldest_schema_is_backed_up_as_it_is_and_restores_whole(postgres, tmp_path):
+def test_the_oldest_schema_is_backed_up_as_it_is_and_restores_whole(postgres, tmp_path, cli):
     old, backup, target = tmp_path / "old.db", tmp_path / "backup.db", postgres.new_database()
     old.write_bytes(FROZEN[0].read_bytes())
-    command("backup", backup, "--db", old, check=True)
-    command("restore", backup, "--db", target, check=True)
+    cli("backup", backup, "--db", old)
+    cli("restore", backup, "--db", target)
     assert old.read_bytes() == FROZEN[0].read_bytes()
     then = json.loads(FROZEN[0].with_suffix(".json").read_text())[0]
     with leadline.local(target) as client:
@@ -173,11 +173,9 @@ def test_the_oldest_schema_is_backed_up_as_it_is_and_restores_whole(postgres, tm
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database"])
-def test_only_a_backup_is_restored(tmp_path, content):
+def test_only_a_backup_is_restored(tmp_path, cli, content):
     (tmp_path / "file").write_bytes(content)
-    assert (
-        "Cannot restore" in command("restore", tmp_path / "file", "--db", tmp_path / "a.db").stderr
-    )
+    assert "Cannot restore" in cli("restore", "file", "--db", "a.db", fails=True)
     assert not (tmp_path / "a.db").exists()
 
 
