@@ -106,20 +106,21 @@ def pure_noise(job: tuple) -> list[float]:
 
 def failing(job: tuple) -> list[float]:
     """A bowl whose centre is lost in the failing half, so that the best point is on its edge."""
-    region, seed = job
+    region, lost, seed = job
     centre = np.array([0.7, 0.6, 0.3, 0.8])
 
     def objective(params: dict) -> float:
         x = np.array(list(params.values()))
-        return np.nan if REGIONS[region](x) > 0 else np.sum((x - centre) ** 2)
+        return lost if REGIONS[region](x) > 0 else 0.3 + np.sum((x - centre) ** 2)
 
     study = tuned(CUBE, objective, 80, seed)
     plane = np.stack(np.meshgrid(*[np.linspace(0, 1, 2001)] * 2))
     floor = ((plane - centre[:2, None, None]) ** 2).sum(axis=0)[REGIONS[region](plane) <= 0].min()
     points = np.random.default_rng(0).random((200, 80, 4))
     values = np.where(REGIONS[region](points.T).T > 0, np.inf, ((points - centre) ** 2).sum(axis=2))
-    later = np.mean([trial["state"] == "failed" for trial in study.trials()[20:]])
-    return [later, (objective(study.best().params) - floor) / (values.min(axis=1).mean() - floor)]
+    later = np.mean([trial["value"] in (None, lost) for trial in study.trials()[20:]])
+    regret = objective(study.best().params) - 0.3 - floor
+    return [later, regret / (values.min(axis=1).mean() - floor)]
 
 
 def grouped(function: Callable, groups: dict[tuple, list[tuple]]) -> dict[tuple, np.ndarray]:
@@ -179,14 +180,16 @@ def show_pure_noise() -> None:
 
 
 def show_failures() -> None:
-    groups = {(region,): list(product([region], range(20, 26))) for region in REGIONS}
+    groups = {
+        (region, f"{lost:g}"): list(product([region], [lost], range(20, 26)))
+        for lost, region in product((np.nan, 1e6), REGIONS)
+    }
     rows = [
         [*g, r[:, 0].mean(), r[:, 0].max(), r[:, 1].mean()]
         for g, r in grouped(failing, groups).items()
     ]
-    print_table(
-        ["failing half", "later trials that fail", "in the worst seed", "regret ÷ random's"], rows
-    )
+    heading = ["failing half", "reported as", "later trials that fail", "in the worst seed"]
+    print_table([*heading, "regret ÷ random's"], rows)
 
 
 def main() -> None:
