@@ -86,13 +86,13 @@ def test_they_do_not_hold_the_search_for_a_front_back(one_client):
     assert sum(abs(point.params["x"] - 0.5) < 0.05 for point in study.best().front) >= 5
 
 
-def test_a_cheap_point_that_diverged_keeps_its_value_on_a_noisy_front(one_api):
+def test_they_neither_join_a_noisy_front_nor_blur_it(one_api):
     study, rng = one_api.study(X, objectives=TRADE_OFF), np.random.default_rng(0)
     for x in [0, 5, -4, 7, -8, 3, 2, -9, -2] * 2:
-        value = (10 - x if -9 < x < 3 else 1e4) * rng.uniform(1, 1.02)
+        value = (10 - x if x < 3 else 1e4) * rng.uniform(1, 1.02)
         study.add({"params": {"x": x}, "values": [value, 10 + x]})
     losses = {point["params"]["x"]: point["value"] for point in study.best()["front"]}
-    assert [losses[-9], losses[0]] == pytest.approx([1e4, 10], rel=0.1)
+    assert losses == pytest.approx({x: 10 - x for x in (-9, -8, -4, -2, 0, 2)}, rel=0.05)
 
 
 def test_vast_costs_that_buy_a_lower_loss_are_told_apart(one_api):
@@ -135,3 +135,9 @@ def test_an_opening_in_which_every_run_diverged_does_not_spoil_the_rest(one_api)
     best = added(one_api, results).best()
     assert best["recommended"]["interval"] == pytest.approx([0.35, 0.35], abs=0.15)
     assert 0 < best["gain"]["value"] < 1
+
+
+def test_with_only_two_values_the_risk_of_the_vast_one_decides(one_api):
+    places = np.random.default_rng(0).uniform(-10, 10, 50)
+    results = [(x, 1000 if x > 0 and n % 3 else 1) for n, x in enumerate(places)]
+    assert added(one_api, results, X).best()["recommended"]["params"]["x"] < 0

@@ -147,7 +147,7 @@ def _sound(history: History, rows: Array, points: Array, diverged: Array, risk: 
     keys, values = history.results["identity"], history.results["value"]
     sound = means_over_repeats(keys, diverged)[rows] < 0.5
     if sound.any() and (~diverged).sum() >= FEWEST_SOUND:
-        return points[sound][risk.safe(points[sound])]
+        return risk.safest(points[sound])
     # The network cannot tell them apart.
     return points[[means_over_repeats(keys, values / len(values))[rows].argmin()]]
 

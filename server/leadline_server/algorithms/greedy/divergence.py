@@ -19,30 +19,22 @@ FEWEST_SOUND = 4  # results, for an answer from them alone
 
 def dividing_line(history: History, data: Data) -> float:
     """Above it, a value has diverged. Later rows cannot move it: a large fit takes each once."""
-    rare_losses = history.noise.coarse and history.noise.seen  # which belong in the mean
-    if not history.is_first_objective or rare_losses or len(data.values) < 2:
+    results = history.results["value"][:SMALL]
+    usable = results[history.eligible[:SMALL]]
+    if not history.is_first_objective or len(data.values) < 2 or not len(usable):
         return np.inf
-    usable = history.results["value"][:SMALL][history.eligible[:SMALL]]
-    if not len(usable):
-        return np.inf
-    line = _first_cliff(data.values, usable.min())
+    line = _first_jump(data.values, usable.min())
+    sound = results <= line
     # A search soon leaves runs that diverge behind. If most results stay vast, the rest were luck.
     usual = len(data.values) >= SOON and np.mean(data.values[:SMALL] > line) > 0.5
-    return np.inf if usual or _is_a_price(history, line) else line
-
-
-def _is_a_price(history: History, line: float) -> bool:
-    """Whether most vast values buy something, in another objective, that no sound trial has."""
-    vast = history.results["value"][:SMALL] > line
-    bought = np.zeros(len(vast), bool)
-    for other in history.others:
-        values = other.results["value"][:SMALL]
-        bought |= values < values[~vast].min(initial=np.inf)
-    return bool(2 * bought.sum() > vast.sum())
+    like_a_loss = history.noise.coarse and sound.sum() >= FEWEST_SOUND  # which belongs in the mean
+    others = (other.results["value"][:SMALL] for other in history.others)
+    a_price = any(values.min() < values[sound].min() for values in others)
+    return np.inf if usual or like_a_loss or a_price else line
 
 
 @np.errstate(over="ignore")
-def _first_cliff(values: Array, best_usable: float) -> float:
+def _first_jump(values: Array, best_usable: float) -> float:
     ranked, (best, second) = np.sort(values[:SMALL]), np.sort(values[:OPENING])[:2]
     sizes = np.maximum(np.abs(ranked), abs(ranked[0]))
     # Later results may crowd around an optimum of zero. So the sound ones must include the

@@ -118,7 +118,7 @@ def diverged_draws(
         # Another run there might blow up as much, or as little, as any other has.
         return np.where(np.arange(DRAWS) % 2, own, rng.choice(values[values > line], DRAWS))
     even, anywhere = values[:OPENING], history.encoding.sample(rng, 256)
-    if np.mean(even > line) < 0.5 or risk.chance(anywhere).mean() < 1 / 3:
+    if np.mean(even > line) < 0.5 or risk.rate(anywhere).mean() < 0.5:
         return np.full(DRAWS, -np.inf)
     return np.quantile(rng.choice(even, (DRAWS, len(even))), 0.5, axis=1, method="lower")
 

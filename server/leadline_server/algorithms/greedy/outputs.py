@@ -85,7 +85,7 @@ class Outputs:
         return self._outputs[history.label]
 
     def risk(self, history: History, fits: Fits, rng: np.random.Generator) -> Risk:
-        return Risk(self._losses, history, fits.objectives[0], rng)
+        return Risk(self._losses, history, fits.objectives[0].diverged_above, rng)
 
     def fit(self, history: History, rng: np.random.Generator, careful: bool = False) -> Fits:
         limits = [pair for pair in history.limits if len(pair[0].results) >= FEWEST_RESULTS]

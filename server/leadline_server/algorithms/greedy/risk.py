@@ -5,14 +5,14 @@ from scipy.special import ndtr
 
 from ..encoding import Array
 from ..history import History, Memo
-from .fit import Data, Fit
+from .fit import Data
 from .surrogate import Surrogate
 
 RECENT = 20  # trials
 MOSTLY_CHANCE = 0.7  # the share of the losses' variance that settings do not explain
 BLUR = 0.1  # as noise: fitted exactly, an edge would look safe right up to it
 FORBIDDING = 1e8
-SLIGHT = 0.05  # a chance of loss
+SLIGHT = 0.1  # a rate of loss
 BOLDEST = 0.45  # the chance of loss that is allowed while none of those was lost
 WARINESS = 0.09  # each such share of them that was lost divides it by e
 
@@ -29,13 +29,17 @@ def _unmeasured(history: History) -> Array:
 
 class Risk:
     def __init__(
-        self, surrogate: Surrogate, history: History, fit: Fit, rng: np.random.Generator
+        self,
+        surrogate: Surrogate,
+        history: History,
+        diverged_above: float,
+        rng: np.random.Generator,
     ) -> None:
-        """`fit` is that of the first objective."""
         self.memo: Memo | None = None
-        self._fit, self._usual = None, 0.0
+        self._fit = None
         all_measured = all(len(x.results) == len(history.results) for x, _ in history.limits)
-        diverged = history.ended["value"] > fit.diverged_above
+        # Beside other objectives, a vast value may yet turn out to be worth its price.
+        diverged = history.ended["value"] > (np.inf if history.others else diverged_above)
         if history.none_lost and all_measured and not diverged.any():
             return
         if not (useless := history.lost | diverged | _unmeasured(history)).any():
@@ -52,8 +56,7 @@ class Risk:
         worked = history.ended["point"][~useless & ~history.ended["stopped"]]
         anywhere = np.quantile(self.chance(worked[-64:] if len(worked) else data.points), 0.25)
         anywhere *= min(1, self._noise / MOSTLY_CHANCE) ** 2
-        self._usual = 1.5 * anywhere
-        self._allowance = self._usual + BOLDEST * np.exp(-lost[-RECENT:].mean() / WARINESS)
+        self._allowance = 1.5 * anywhere + BOLDEST * np.exp(-lost[-RECENT:].mean() / WARINESS)
 
     def chance(self, points: Array) -> Array:
         if self._fit is None:
@@ -62,10 +65,14 @@ class Risk:
         spread = np.sqrt(outputs[:, 1:].var(axis=1) + self._noise)
         return np.asarray(ndtr((outputs[:, 0] - self._halfway) / spread))
 
-    def safe(self, points: Array) -> Array:
-        """Enough to be recommended; the safest always is."""
-        chance = self.chance(points)
-        return chance <= max(self._usual + SLIGHT, chance.min())
+    def rate(self, points: Array) -> Array:
+        """The fitted share of trials lost there, with no allowance for doubt."""
+        assert self._fit is not None
+        return self._fit.warp.inverse(self._fit.network(points)[:, 0]).clip(0, 1)
+
+    def safest(self, points: Array) -> Array:
+        rates = self.rate(points)
+        return points[rates <= rates.min() + SLIGHT]
 
     def hopeless(self, points: Array) -> Array:
         return self.chance(points) > (max(0.5, self._allowance) if self._fit else 1)
