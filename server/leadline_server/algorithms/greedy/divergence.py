@@ -18,7 +18,7 @@ FEWEST_SOUND = 4  # results, for an answer from them alone
 
 
 def dividing_line(history: History, data: Data) -> float:
-    """Above it, a value has diverged. Later rows cannot move it: a large fit takes each once."""
+    """Above it, a value has diverged. Early rows place it, since a large fit takes each once."""
     results = history.results["value"][:SMALL]
     usable = results[history.eligible[:SMALL]]
     if not history.is_first_objective or len(data.values) < 2 or not len(usable):
@@ -26,7 +26,7 @@ def dividing_line(history: History, data: Data) -> float:
     line = _first_jump(data.values, usable.min())
     sound = results <= line
     # A search soon leaves runs that diverge behind. If most results stay vast, the rest were luck.
-    usual = len(data.values) >= SOON and np.mean(data.values[:SMALL] > line) > 0.5
+    usual = len(data.values) >= SOON and np.mean(data.values > line) > 0.5
     like_a_loss = history.noise.coarse and sound.sum() >= FEWEST_SOUND  # which belongs in the mean
     others = (other.results["value"][:SMALL] for other in history.others)
     a_price = any(values.min() < values[sound].min() for values in others)
