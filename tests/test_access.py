@@ -16,7 +16,7 @@ from .support.api import DIRECT, X
 from .support.servers import COMMAND, ServerProcess, command
 
 PUBLIC = {"/healthz", "/readyz"}
-FOR_WORKERS = {"/v1/studies", "suggest", "report", "heartbeat", "release", "trials"}
+FOR_WORKERS = {"/v1/studies", "suggest", "report", "reports", "heartbeat", "release", "trials"}
 
 
 def guarded_calls(url):

@@ -32,6 +32,25 @@ def test_optimize_runs_the_budget_with_a_progress_bar(study, capsys):
         study.ask()
 
 
+def test_a_batch_is_told_in_one_call(study):
+    trials = study.ask_batch(3)
+    metrics = [{"s": 1}, None, {}]
+    study.tell_batch(trials, np.array([1, 2, np.nan]), sems=[None, 0.5, None], metrics=metrics)
+    told = [("complete", 1), ("complete", 2), ("failed", None)]
+    assert [(trial.state, trial.value) for trial in trials] == told
+    assert [(trial["sem"], trial["metrics"]) for trial in study.trials()[:2]] == [
+        (None, {"s": 1}),
+        (0.5, {}),
+    ]
+
+
+@pytest.mark.parametrize("values", [[1], 1, {0: 5, 1: 6}, "12", [1, None]])
+def test_a_batch_needs_one_value_for_each_trial(study, values):
+    with pytest.raises(leadline.InvalidInputError, match="value"):
+        study.tell_batch(study.ask_batch(2), values)
+    assert study.info()["counts"]["running"] == 2
+
+
 def test_a_worker_can_limit_its_own_share(study):
     study.optimize(square, n_trials=5, progress=False)
     study.optimize(square, timeout=0, progress=False)

@@ -15,6 +15,36 @@ def test_a_result_is_stored_with_its_error_and_metrics(api):
     assert stored["started_at"] <= stored["finished_at"]
 
 
+def test_a_batch_of_reports_is_taken_whole_and_can_be_repeated(api):
+    study = api.study(budget=4)
+    trials = study.suggest(count=4)["trials"][::-1]
+    reports = [{"value": 1, "sem": 0.5}, {"value": math.nan}, {"pruned": True}]
+    reports += [{"value": 2, "step": 1}]
+    for _ in range(2):
+        receipts = study.report_all(trials, reports)["receipts"]
+        assert [each["state"] for each in receipts] == ["complete", "failed", "pruned", "running"]
+        assert [each["stop"] for each in receipts] == [True, True, True, False]
+        assert study.info()["spent"] == 2
+    assert [(trial["value"], trial["sem"]) for trial in study.trials()][3] == (1, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("bad", "status", "said"),
+    [
+        ({"number": 9, "value": 1}, 404, "reports.1.number: "),
+        ({"number": 0, "value": 2}, 409, "reports.1.value: "),
+        ({"values": [1, 2]}, 422, "reports.1.values: "),
+        ({}, 422, "reports.1: "),
+    ],
+)
+def test_one_bad_report_leaves_its_whole_batch_untaken(api, bad, status, said):
+    study = api.study()
+    trials = study.suggest(count=2)["trials"]
+    before = study.info(), study.trials()
+    assert study.report_all(trials, [{"value": 1}, bad], expect=status).startswith(said)
+    assert (study.info(), study.trials()) == before
+
+
 def test_every_caller_of_one_key_gets_the_same_trials(api):
     study = api.study()
     with ThreadPoolExecutor(8) as pool:

@@ -15,7 +15,7 @@ from .best import Best
 from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
 from .loop import Objective, optimize
 from .space import given
-from .trial import Metrics, Trial, Value
+from .trial import Metrics, Trial, Value, measurement, telling
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -122,10 +122,35 @@ class Study:
         attempt: int = 1,
     ) -> None:
         """Report the result of a trial, or of the trial with this number and `attempt`."""
+        self._own(trial, attempt).tell(value, sem=sem, metrics=metrics)
+
+    def tell_batch(
+        self,
+        trials: Iterable[Trial | int],
+        values: Iterable[Value],
+        *,
+        sems: Iterable[SupportsFloat | None] | None = None,
+        metrics: Iterable[Metrics | None] | None = None,
+    ) -> None:
+        """Report a result for each trial, in one call. All or nothing."""
+        known = [self._own(trial) for trial in trials]
+        columns = {"values": values, "sems": sems, "metrics": metrics}
+        rows = zip(*(_one_each(len(known), *column) for column in columns.items()), strict=True)
+        results = [measurement(*row) for row in rows]
+        reports = [
+            result | {"number": trial.number, "attempt": trial.attempt}
+            for trial, result in zip(known, results, strict=True)
+        ]
+        with telling(known, results):
+            receipts = self.call("POST", "/reports", {"reports": reports})["receipts"]
+            for trial, receipt in zip(known, receipts, strict=True):
+                trial.take_receipt(receipt)
+
+    def _own(self, trial: Trial | int, attempt: int = 1) -> Trial:
         known = trial if isinstance(trial, Trial) else Trial(self, trial, attempt=attempt)
         if known.study.id != self.id:
             raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
-        known.tell(value, sem=sem, metrics=metrics)
+        return known
 
     def await_metrics(self, info: dict[str, Any]) -> None:
         self._awaited = {*info["constrained_metrics"]} - {*(info["objectives"] or ())}
@@ -213,6 +238,15 @@ def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
                 f"trials: {item!r:.60} is not a dict. Write add([a, b]) or enqueue(a, b)"
             )
         yield item
+
+
+def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
+    listed = [None] * count if items is None else items
+    # A dict would give its keys, which may well be numbers.
+    with contextlib.suppress(TypeError):
+        if not isinstance(listed, Mapping | str) and len(listed := list(listed)) == count:
+            return listed
+    raise InvalidInputError(f"{name}: give a list with one for each of the {count} trials")
 
 
 def _flat(trial: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import math
 import signal
 import threading
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
@@ -67,15 +67,8 @@ class Trial:
         if self.in_loop and self.cut_short:
             return  # what a stopped objective has then is no final value
         result = measurement(value, sem, metrics)
-        self.study.check_reported(
-            [*(metrics or ()), *(value if isinstance(value, Mapping) else ())]
-        )
-        try:
+        with telling([self], [result]):
             self._send("report", result)
-        except (UnavailableError, KeyboardInterrupt, SystemExit):
-            log.error("Trial %d may not have been told its value, %r", self.number, value)
-            raise
-        self.value = result.get("value") if self.state == "complete" else None
 
     def report(
         self,
@@ -144,7 +137,9 @@ class Trial:
             self.fail(error or "the job ended without telling a result")
 
     def _send(self, action: str, body: dict[str, Any], patience: float | None = None) -> bool:
-        receipt = self._call(action, body, patience)
+        return self.take_receipt(self._call(action, body, patience))
+
+    def take_receipt(self, receipt: dict[str, Any]) -> bool:
         self.state = receipt["state"]
         if receipt["stop"]:
             self._end()
@@ -157,6 +152,24 @@ class Trial:
     def _end(self) -> None:
         self.ended = True
         heart_for(self.study.url).drop(self)
+
+
+@contextlib.contextmanager
+def telling(trials: Sequence[Trial], results: Sequence[dict[str, Any]]) -> Iterator[None]:
+    """Around the call that sends final results."""
+    pairs = list(zip(trials, results, strict=True))
+    for trial, result in pairs:
+        named = result["values"] if isinstance(result.get("values"), dict) else ()
+        trial.study.check_reported([*result.get("metrics", ()), *named])
+    try:
+        yield
+    except (UnavailableError, KeyboardInterrupt, SystemExit):
+        for trial, result in pairs:
+            value = result.get("value", result.get("values"))
+            log.error("Trial %d may not have been told its value, %r", trial.number, value)
+        raise
+    for trial, result in pairs:
+        trial.value = result.get("value") if trial.state == "complete" else None
 
 
 def _exit_on_signal(number: int, _: object) -> None:

@@ -59,6 +59,10 @@ class StudyApi:
     def report(self, trial, expect=200, **report):
         return self.call("POST", f"/trials/{trial['number']}/report", report, expect=expect)
 
+    def report_all(self, trials, reports, expect=200):
+        reports = [{"number": t["number"]} | said for t, said in zip(trials, reports, strict=True)]
+        return self.call("POST", "/reports", {"reports": reports}, expect=expect)
+
     def add(self, *trials, expect=200):
         return self.call("POST", "/trials", {"trials": trials}, expect=expect)
 
@@ -74,9 +78,8 @@ class StudyApi:
             trials = self.suggest(count=count)["trials"]
             if not trials:
                 break
-            for trial in trials:
-                value = objective(**trial["params"])
-                self.report(
-                    trial, **({"failed": "no value"} if value is None else {"value": value})
-                )
+            values = (objective(**trial["params"]) for trial in trials)
+            self.report_all(
+                trials, ({"failed": "no value"} if x is None else {"value": x} for x in values)
+            )
         return self.trials()

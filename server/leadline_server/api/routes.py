@@ -13,7 +13,9 @@ from ..domain.trial import (
     Ask,
     Attempt,
     Receipt,
+    Receipts,
     Report,
+    Reports,
     Suggestions,
     Trial,
     TrialPage,
@@ -49,6 +51,12 @@ async def report_trial(request: Request, name: str, number: int, said: Report) -
     """Report a trial's result or, with `step`, its progress."""
     line = lines(request)
     return await line.together(line.quick, report.report, ref(request, name), (number, said))
+
+
+@router.post("/studies/{name}/reports", openapi_extra=WORKER)
+async def report_trials(request: Request, name: str, batch: Reports) -> Receipts:
+    """Report on several trials at once. All or nothing."""
+    return await run(request, report.report_batch, ref(request, name), batch)
 
 
 @router.post("/studies", status_code=201, responses={200: {"model": Study}}, openapi_extra=WORKER)

@@ -136,6 +136,18 @@ class Receipt(Model):
     stop: bool = Field(description="Whether the job should stop working on this trial.")
 
 
+class NumberedReport(Report):
+    number: Count
+
+
+class Reports(Model):
+    reports: list[NumberedReport] = Field(max_length=limits.BATCH)
+
+
+class Receipts(Model):
+    receipts: list[Receipt]
+
+
 class AddedTrial(Outcome):
     params: Params
     key: Label | None = None

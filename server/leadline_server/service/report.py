@@ -1,9 +1,12 @@
 """Takes a worker's result, or its progress. Any report can be repeated safely."""
 
+from collections.abc import Sequence
+from typing import cast
+
 from ..domain.definition import Definition
 from ..domain.errors import Conflict, Invalid, Refusal
 from ..domain.stopping import is_checkpoint
-from ..domain.trial import Attempt, Receipt, Report
+from ..domain.trial import Attempt, Receipt, Receipts, Report, Reports
 from ..storage import trials
 from ..storage.trials import TrialRow
 from . import stopping
@@ -13,10 +16,15 @@ from .ending import review
 from .trials import find_trial
 
 
+def report_batch(context: Context, ref: StudyRef, batch: Reports) -> Receipts:
+    answers = report(context, ref, [(said.number, said) for said in batch.reports], or_none=True)
+    return Receipts(receipts=cast(list[Receipt], answers))
+
+
 def report(
-    context: Context, ref: StudyRef, reports: list[tuple[int, Report]]
+    context: Context, ref: StudyRef, reports: Sequence[tuple[int, Report]], or_none: bool = False
 ) -> list[Receipt | Refusal]:
-    """In one transaction. A report is refused before it writes anything, so the others stand."""
+    """In one transaction. A report is refused before it writes anything, so others can stand."""
     answers: list[Receipt | Refusal] = []
     at_checkpoints: dict[int, TrialRow] = {}
     with context.changing(ref) as change:
@@ -26,6 +34,8 @@ def report(
                 before = attempted(change, number, said.attempt)
                 trial = _take(change, definition, before, said)
             except Refusal as refusal:
+                if or_none:
+                    raise type(refusal)(f"reports.{len(answers)}.{refusal}") from None
                 answers.append(refusal)
                 continue
             if trial["curve"] is not before["curve"] and definition.stopping.name != "off":
