@@ -13,7 +13,7 @@ import leadline
 from leadline import account
 
 from .support.api import DIRECT, X
-from .support.servers import COMMAND, ServerProcess, command
+from .support.servers import COMMAND, ForkedServer, ServerProcess, command
 
 PUBLIC = {"/healthz", "/readyz"}
 FOR_WORKERS = {"/v1/studies", "suggest", "report", "reports", "heartbeat", "release", "trials"}
@@ -76,7 +76,7 @@ def test_tls_with_a_private_authority(tmp_path):
     authority, ca, both = trustme.CA(), tmp_path / "ca.pem", tmp_path / "server.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(both)
-    with ServerProcess(tmp_path / "a.db", "--tls-cert", both, token=None):
+    with ForkedServer(tmp_path / "a.db", "--tls-cert", both, token=None):
         assert leadline.Client(ca=ca).studies() == []
         with pytest.raises(leadline.AuthenticationError, match="LEADLINE_CA"):
             leadline.Client().studies()

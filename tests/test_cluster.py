@@ -1,7 +1,6 @@
 import json
 import re
 import resource
-import signal
 import subprocess
 import sys
 import threading
@@ -20,7 +19,7 @@ from leadline_server.domain import limits
 from .conftest import api_of
 from .support.api import DIRECT, Api, X
 from .support.faults import fault_run
-from .support.servers import TOKEN, ServerProcess, command
+from .support.servers import TOKEN, ForkedServer
 from .test_leases import eventually
 from .test_storage import FROZEN, holds
 
@@ -43,8 +42,8 @@ def test_a_short_fault_run_loses_nothing(postgres, tmp_path):
 def test_servers_that_start_together_behave_as_one(new_database):
     location = new_database()
     with ThreadPoolExecutor(8) as pool:
-        servers = [ServerProcess(location), ServerProcess(location, "--workers", 2)]
-        list(pool.map(ServerProcess.start, servers))
+        servers = [ForkedServer(location), ForkedServer(location, "--workers", 2)]
+        list(pool.map(ForkedServer.start, servers))
 
         def work(index):
             study = leadline.Client(servers[index % 2].url, TOKEN).study(
@@ -123,7 +122,7 @@ def test_readiness_follows_the_database_and_workers_wait_for_it(postgres):
 
 
 def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
-    with ServerProcess(tmp_path / "a.db") as server, (api := Api(server.url, TOKEN)).http:
+    with ForkedServer(tmp_path / "a.db") as server, (api := Api(server.url, TOKEN)).http:
         study, kept = api.study(), 0
         # A cap on the size of its files is a full disk to the server alone.
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (400_000, -1))
@@ -133,8 +132,8 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
         assert "disk" in answer
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (-1, -1))
         study.add(*trials)
-        server.process.send_signal(signal.SIGTERM)
-        server.process.wait()
+        server.process.terminate()
+        server.wait()
         assert not (tmp_path / "a.db-wal").exists()  # which shows a clean shutdown
     with leadline.local(tmp_path / "a.db") as client:
         assert len(client.study(study.name).trials()) == kept + 100 > 100
@@ -149,7 +148,7 @@ def test_a_live_server_is_backed_up_and_restored_into_either_database(
         study.run(lambda x: x, rounds=12)
         study.report(study.ask(key="k"), value=1, step=1)
         before = study.info(), study.trials(steps=True)
-        assert command("backup", backup, "--db", source).stdout == "Studies backed up: 1\n"
+        assert cli("backup", backup, "--db", source) == "Studies backed up: 1\n"
         assert "exists already" in cli("backup", backup, "--db", source, fails=True)
         assert "has studies" in cli("restore", backup, "--db", source, fails=True)
     for target in (postgres.new_database(), tmp_path / "new.db"):
@@ -186,12 +185,15 @@ def test_schemathesis_finds_no_fault_and_no_mismatch(new_database, tmp_path):
         '[[operations]]\ninclude-path-regex = "/studies/.*/"\n'
         'parameters = { name = "known", number = 0 }'
     )
-    with leadline.local(new_database()) as client:
+    database = new_database()
+    # Most of fuzzing's time goes into making cases, so only the stricter database gets them.
+    phases = "coverage,fuzzing" if "://" in database else "coverage"
+    with leadline.local(database) as client:
         study = client.study("known", GRID, algorithm="random")
         study.optimize(lambda trial: trial.params["x"], 8, progress=False)
         run = [Path(sys.executable).with_name("schemathesis"), "run", f"{client.url}/openapi.json"]
         run += ["--checks", checks, "--header", f"Authorization: Bearer {client.token}"]
-        run += ["--max-examples", "15", "--seed", "0", "--phases", "coverage,fuzzing"]
+        run += ["--max-examples", "15", "--seed", "0", "--phases", phases]
         run += ["--suppress-health-check", "all"]
         result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:]
@@ -233,5 +235,5 @@ def test_a_database_without_its_tables_is_not_ready(postgres):
 
 
 def test_the_accounts_token_works_on_postgres_too(postgres):
-    with ServerProcess(postgres.new_database(), token=account.own_token()):
+    with ForkedServer(postgres.new_database(), token=account.own_token()):
         assert leadline.Client().studies() == []

@@ -22,14 +22,13 @@ def test_an_error_is_one_line(connected):
     assert refused.stderr.startswith('leadline: name: there is no study "no-such-study"')
 
 
-def test_a_port_in_use_is_explained(connected, tmp_path):
-    refused = command("serve", "--db", tmp_path / "a.db", "--port", connected.url.split(":")[-1])
-    assert "Choose another --host or --port" in refused.stderr
+def test_a_port_in_use_is_explained(connected, cli):
+    refused = cli("serve", "--port", connected.url.split(":")[-1], fails=True)
+    assert "Choose another --host or --port" in refused
 
 
-def test_a_device_that_is_not_there_is_explained(tmp_path):
-    refused = command("serve", "--db", tmp_path / "a.db", "--device", "cuda:99")
-    assert "--device: cannot use cuda:99" in refused.stderr
+def test_a_device_that_is_not_there_is_explained(cli):
+    assert "--device: cannot use cuda:99" in cli("serve", "--device", "cuda:99", fails=True)
 
 
 def python(code):

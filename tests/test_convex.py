@@ -41,14 +41,15 @@ def test_late_shuffled_and_failed_results_still_converge(api, algorithm):
         [],
     )
     objective = noisy(bowl)
+
+    def result(trial):
+        return {"failed": "lost"} if rng.random() < 0.1 else {"value": objective(**trial["params"])}
+
     while running := running + study.suggest(count=7)["trials"]:
         rng.shuffle(running)
-        for trial in running[:7] if len(running) > 10 or study.info()["spent"] > 380 else []:
-            lost = rng.random() < 0.1
-            study.report(
-                trial, **{"failed": "lost"} if lost else {"value": objective(**trial["params"])}
-            )
-            running.remove(trial)
+        if len(running) > 10 or study.info()["spent"] > 380:
+            ended, running = running[:7], running[7:]
+            study.report_all(ended, map(result, ended))
     assert point(study) == pytest.approx([0.3, -0.2], abs=0.06)
 
 
@@ -111,9 +112,14 @@ def test_convex_finds_no_gain_in_pure_noise(one_api):
 def test_one_wild_result_at_the_estimate_does_not_spoil_the_value(one_client):
     study = one_client.study(unique_name(), PLANE, algorithm=LIVE, budget=400, seed=0)
     objective, wild = noisy(bowl), [1e9]
-    for trial in study:
+
+    def value(trial):
         due = wild and trial.number > 300 and trial.reason == "at the estimate"
-        trial.tell(wild.pop() if due else objective(**trial.params))
+        return wild.pop() if due else objective(**trial.params)
+
+    for _ in range(40):
+        trials = study.ask_batch(10)
+        study.tell_batch(trials, map(value, trials))
     best = study.best()
     assert not wild
     assert best.value == pytest.approx(bowl(**best.params), abs=0.03)

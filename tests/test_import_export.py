@@ -28,9 +28,8 @@ def contents(study):
     return json.dumps([info, trials], sort_keys=True)
 
 
-@pytest.mark.parametrize("ending", ["csv", "json"])
-def test_an_export_imports_back_whole(cli, new_database, ending):
-    source, target = new_database(), new_database()
+def test_an_export_imports_back_whole(cli, new_database):
+    source = new_database()
     with leadline.local(source) as client:
         fill(client, "greedy"), fill_richer(client), client.study("empty", X).update(paused=True)
         paired = client.study("paired", X, algorithm={"name": "convex", "paired": True}, seed=0)
@@ -39,14 +38,15 @@ def test_an_export_imports_back_whole(cli, new_database, ending):
         before = {
             name: contents(client.study(name)) for name in ("greedy", "richer", "empty", "paired")
         }
-    for name in before:
-        cli("export", name, "-o", file := f"{name}.{ending}", "--db", source)
-        cli("import", file, "--db", target)
-    for database in (source, target):
-        assert "greedy: 0 trials added" in cli("import", f"greedy.{ending}", "--db", database)
-    with leadline.local(target) as client:
-        assert {name: contents(client.study(name)) for name in before} == before
-        assert client.study("paired").best() == answer
+    for ending, target in (("csv", new_database()), ("json", new_database())):
+        for name in before:
+            cli("export", name, "-o", file := f"{name}.{ending}", "--db", source)
+            cli("import", file, "--db", target)
+        for database in (source, target):
+            assert "greedy: 0 trials added" in cli("import", f"greedy.{ending}", "--db", database)
+        with leadline.local(target) as client:
+            assert {name: contents(client.study(name)) for name in before} == before
+            assert client.study("paired").best() == answer
 
 
 def test_an_import_keeps_a_baseline_that_an_edit_ruled_out(cli, new_database):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import leadline
+from leadline.cli import main
 
 from .support.api import X, unique_name
 from .support.servers import COMMAND, command
@@ -228,17 +229,16 @@ print("loss=99"), open("started", "w"), time.sleep(600)
     assert (trial["value"], trial["attempt"]) == (number, 2)
 
 
-def test_the_c_example_runs_with_no_server(tmp_path):
+def test_the_c_example_runs_with_no_server(tmp_path, monkeypatch, capsys):
     example = Path(__file__).parents[1] / "examples" / "c"
     subprocess.run(
         ["cc", "-O2", "-o", tmp_path / "anneal", example / "anneal.c", "-lm"], check=True
     )
     done = command("run", example / "study.yaml", "--budget", 10, "--parallel", 2, cwd=tmp_path)
     assert "temperature = " in done.stdout, done.stderr
-    assert (
-        json.loads(command("best", "anneal", "--json", cwd=tmp_path).stdout)["observed"]["value"]
-        < 16
-    )
+    monkeypatch.chdir(tmp_path)
+    assert main(["best", "anneal", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["observed"]["value"] < 16
 
 
 @pytest.mark.parametrize("variable", ["SLURM_ARRAY_TASK_ID", "KUBERNETES_SERVICE_HOST"])

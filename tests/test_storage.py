@@ -15,7 +15,7 @@ from leadline_server.storage.database import parse_location
 from leadline_server.storage.migrate import alembic_config, open_database
 
 from .support.api import X
-from .support.servers import TOKEN, ServerProcess
+from .support.servers import TOKEN, ForkedServer
 
 FROZEN = sorted((Path(__file__).parent / "frozen").glob("*.db"))
 
@@ -90,7 +90,7 @@ def test_workers_carry_on_through_kill_9_and_nothing_acknowledged_is_lost(new_da
             trial.tell(trial.params["x"] ** 2)
             acknowledged[trial.number] = trial.value
 
-    with ServerProcess(new_database()) as server, ThreadPoolExecutor(3) as pool:
+    with ForkedServer(new_database()) as server, ThreadPoolExecutor(3) as pool:
         study = leadline.Client(server.url, TOKEN).study("survivor", X, budget=60)
         workers = [pool.submit(work, study) for _ in range(3)]
         while len(acknowledged) < 20 and not any(worker.done() for worker in workers):

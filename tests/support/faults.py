@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import json
-import multiprocessing
 import os
 import random
 import signal
@@ -13,7 +12,7 @@ from collections import Counter
 
 import leadline
 
-from .servers import TOKEN, ServerProcess, free_port
+from .servers import FORKS, TOKEN, ForkedServer, free_port
 
 SPACE = {name: leadline.Float(0, 1) for name in "xyz"}
 LEASE = 3
@@ -65,9 +64,9 @@ def work(url, folder, seconds):
 
 def fault_run(db, postgres, folder, *, workers, budget, seconds, faults, pause, seed, algorithm):
     """Checks the outcome, and gives what happened. With SQLite, `postgres` is None."""
-    rng, done, spawner = random.Random(seed), Counter(), multiprocessing.get_context("forkserver")
+    rng, done = random.Random(seed), Counter()
     with contextlib.ExitStack() as stack:
-        servers = [stack.enter_context(ServerProcess(db)) for _ in range(2)]
+        servers = [stack.enter_context(ForkedServer(db)) for _ in range(2)]
         proxy = LossyProxy([server.port for server in servers], 0.02, seed)
         proxy.start()
         stack.callback(proxy.join)
@@ -77,7 +76,7 @@ def fault_run(db, postgres, folder, *, workers, budget, seconds, faults, pause, 
         )
 
         def new_worker():
-            worker = spawner.Process(
+            worker = FORKS.Process(
                 target=work, args=(f"http://127.0.0.1:{proxy.port}", folder, seconds)
             )
             worker.start()
