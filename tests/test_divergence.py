@@ -130,6 +130,20 @@ def test_a_few_tiny_results_do_not_make_the_usual_ones_vast(one_api):
     assert "vastly" not in added(one_api, [(0, 0, 1e-4), (1, 0, 2e-4), *usual]).best()["summary"]
 
 
+def test_tiny_results_that_fall_anywhere_do_not_make_the_usual_ones_vast(one_api):
+    results = [(x, y, loss(x, y) if n % 4 else 1e-4) for n, (x, y, _) in enumerate(at_random(40))]
+    assert "vastly" not in added(one_api, results).best()["summary"]
+
+
+def test_a_sweep_that_mostly_diverged_gets_an_answer_and_plots_on_the_scale_of_the_rest(one_api):
+    study = added(one_api, [(x, y, loss(x, y) if x < 0.35 else 300) for x, y, _ in at_random(60)])
+    best, analysis = study.best(), study.call("GET", "/analysis")
+    low, high = best["recommended"]["interval"]
+    assert 0.3 < low <= loss(**best["recommended"]["params"]) <= high < 0.6
+    assert 0 < min(analysis["effects"]["y"]["values"]) < 0.45
+    assert analysis["advice"][-1]["text"].startswith("Trials diverge where x ≥ 0.3")
+
+
 def test_an_opening_in_which_every_run_diverged_does_not_spoil_the_rest(one_api):
     results = [(x, y, loss(x, y) if n > 7 else 1e5) for n, (x, y, _) in enumerate(at_random(40))]
     best = added(one_api, results).best()

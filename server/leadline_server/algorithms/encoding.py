@@ -173,6 +173,12 @@ def identities(points: Array) -> list[int]:
     return [hash(row.tobytes()) for row in cells]
 
 
+def means_over_repeats(keys: Array, values: Array) -> Array:
+    """For each row, the mean of those with its identity."""
+    _, repeats = np.unique(keys, return_inverse=True)
+    return (np.bincount(repeats, values) / np.bincount(repeats))[repeats]
+
+
 def _extent(parameter: Parameter) -> tuple[float, float, float]:
     """The lowest number, the highest and the step. Choices count from 0."""
     if isinstance(parameter, ChoiceParameter):

@@ -59,7 +59,7 @@ def _analysis(context: Context, study: Progress, cache: StudyCache, history: His
     best, encoding = answer_for(context, study, cache, history), cache.encoding
     landscape, path = _landscape(best, cache, history), _path(cache, history)
     evident = bool(best.gain and best.gain.evident)
-    notes = [*advice.on_failures(history), *advice.on_divergence(history)]
+    notes = [*advice.on_failures(history), *advice.on_divergence(history, landscape)]
     if best.recommended and (evident or (path and not best.gain)):
         point = encoding.encode([best.recommended.params])[0]
         notes[:0] = advice.on_bounds(encoding, point, landscape.importances if landscape else None)

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from ..encoding import Array, identities
+from ..encoding import Array, identities, means_over_repeats
 from ..games import after_ties, extreme_scores
 from ..history import History
 from ..interface import Estimate, NothingFeasible, Recommendation, Setting
 from .contenders import contenders
 from .detours import OPENING
-from .divergence import FEWEST_SOUND
+from .divergence import FEWEST_SOUND, mostly_diverged
 from .doubt import (
     DRAWS,
     WIDENING,
     allowing_for_no_noise,
     allowing_for_no_signal,
     diverged_draws,
-    means_over_repeats,
     measured_draws,
     reference_draws,
     value_draws,
@@ -64,7 +63,6 @@ def answer(
         luckiest(history),
     )
     point, values, spread = lucky.point, np.zeros(DRAWS), 0.0
-    diverged = results["value"] > fit.diverged_above
     # After an edit, an untried point beside a better result outside may beat all those inside.
     beside = history.encoding.nearest(results["point"][[history.luckiest_row]])
     exact = identities(beside)[0] in results["identity"] and (noise.absent or fit.gaps.flat)
@@ -80,11 +78,11 @@ def answer(
         if results["inside"][-OPENING:].all() and (kept & results["inside"][rows]).any():
             kept &= results["inside"][rows]  # the search has had its chance at the others
         rows, leaders = rows[kept], leaders[kept]
-        leaders = _sound(history, rows, leaders, diverged, risk) if risk else leaders
+        leaders = _sound(fit, history, rows, leaders, risk) if risk else leaders
         variance = fit.noise_at(fit.network(leaders[:1])[0, 0], results["sem"])
         audible = not noise.absent and (noise.seen or noise.coarse or variance > AUDIBLE_NOISE)
         informed = len(results) + history.stopped >= FEWEST_TO_ROAM
-        roams = audible and informed and not (tried_only or fits.limits or diverged.any())
+        roams = audible and informed and not (tried_only or fits.limits or risk)
         point = _safest(fit, history, leaders, 14 * roams, rng)
         checked = audible or history.trial_at(point) is None
         values, spread = value_draws(fit, history, point, variance, checked, rng)
@@ -93,7 +91,7 @@ def answer(
     gains = references - values
     if not noise.absent and not fit.gaps.flat:
         values, gains = allowing_for_no_signal(fit, history, values, gains, rng)
-    if noise.coarse and not diverged.any():  # a mean lies between a win and a loss
+    if noise.coarse and not risk:  # a mean lies between a win and a loss
         values = values.clip(0, fit.gaps.of(results["value"]).max())
     else:
         values, gains = allowing_for_no_noise(fit, history, point, values, gains, references)
@@ -102,7 +100,7 @@ def answer(
         gains = measured_draws(fit, history, measured, rng) - values
     elif fit.gaps.flat or is_baseline:
         gains = np.zeros(DRAWS)
-    if len(own) and diverged[own].mean() >= 0.5:  # the network has not seen these results
+    if mostly_diverged(history, fit.diverged_above)[own].any():  # the network has not seen these
         return Recommendation(
             point, Estimate(float(np.median(results["value"][own]))), history.trial_at(point)
         )
@@ -142,11 +140,11 @@ def eligible(fits: Fits, history: History, rows: Array, points: Array) -> Array:
     return sure if sure.any() else fits.meets(history, rows, points, LIKELY)
 
 
-def _sound(history: History, rows: Array, points: Array, diverged: Array, risk: Risk) -> Array:
+def _sound(fit: Fit, history: History, rows: Array, points: Array, risk: Risk) -> Array:
     """The tried points that may be recommended, in a study where some runs have diverged."""
     keys, values = history.results["identity"], history.results["value"]
-    sound = means_over_repeats(keys, diverged)[rows] < 0.5
-    if sound.any() and (~diverged).sum() >= FEWEST_SOUND:
+    sound = ~mostly_diverged(history, fit.diverged_above)[rows]
+    if sound.any() and np.sum(values <= fit.diverged_above) >= FEWEST_SOUND:
         return risk.safest(points[sound])
     # The network cannot tell them apart.
     return points[[means_over_repeats(keys, values / len(values))[rows].argmin()]]

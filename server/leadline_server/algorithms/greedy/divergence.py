@@ -5,8 +5,9 @@ Even on a logarithmic scale, they make all the others look alike.
 
 import numpy as np
 
-from ..encoding import Array
+from ..encoding import Array, means_over_repeats
 from ..history import History
+from ..splits import clearest_split
 from .detours import OPENING
 from .fit import SMALL, Data
 
@@ -19,18 +20,24 @@ FEWEST_SOUND = 4  # results, for an answer from them alone
 
 def dividing_line(history: History, data: Data) -> float:
     """Above it, a value has diverged. Early rows place it, since a large fit takes each once."""
+    if not history.is_first_objective or len(data.values) < 2:
+        return np.inf
     results = history.results["value"][:SMALL]
-    usable = results[history.eligible[:SMALL]]
-    if not history.is_first_objective or len(data.values) < 2 or not len(usable):
+    if not len(usable := results[history.eligible[:SMALL]]):
         return np.inf
     line = _first_jump(data.values, usable.min())
     sound = results <= line
-    # A search soon leaves runs that diverge behind. If most results stay vast, the rest were luck.
     usual = len(data.values) >= SOON and np.mean(data.values > line) > 0.5
+    lucky = usual and not _follow_a_pattern(history, sound)
     like_a_loss = history.noise.coarse and sound.sum() >= FEWEST_SOUND  # which belongs in the mean
     others = (other.results["value"][:SMALL] for other in history.others)
     a_price = any(values.min() < values[sound].min() for values in others)
-    return np.inf if usual or like_a_loss or a_price else line
+    return np.inf if lucky or like_a_loss or a_price else line
+
+
+def _follow_a_pattern(history: History, sound: Array) -> bool:
+    points = history.results["point"][:SMALL]
+    return sound.sum() >= FEWEST_SOUND and bool(clearest_split(history.encoding, points, sound))
 
 
 @np.errstate(over="ignore")
@@ -43,6 +50,14 @@ def _first_jump(values: Array, best_usable: float) -> float:
     lines = ranked + sizes * np.where(alike | (ranked >= second), VASTLY, VASTLY**3)
     possible = (alike | (ranked >= (best or second))) & (sizes > 0) & (ranked >= best_usable)
     return float(lines[possible & (np.append(ranked[1:], np.inf) > lines)].min(initial=np.inf))
+
+
+def mostly_diverged(history: History, line: float) -> Array:
+    """For each result, whether at least half of those at its point have diverged."""
+    diverged = history.results["value"] > line
+    if not diverged.any():
+        return diverged
+    return means_over_repeats(history.results["identity"], diverged) >= 0.5
 
 
 def levelled(data: Data, line: float) -> Data:

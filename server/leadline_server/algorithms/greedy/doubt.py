@@ -8,7 +8,7 @@ predicts the leading trials without seeing them. Work is in gaps, which no value
 import numpy as np
 from scipy import special
 
-from ..encoding import Array, identities
+from ..encoding import Array, identities, means_over_repeats
 from ..history import History
 from .detours import OPENING
 from .divergence import FEWEST_SOUND
@@ -145,10 +145,10 @@ def allowing_for_no_noise(
     sound = history.results["value"] <= fit.diverged_above
     if not 0 < sound.sum() < TOO_FEW_TO_TELL:
         return values, gains
-    gaps, keys = fit.gaps.of(history.results["value"][sound]), history.results["identity"][sound]
-    own = np.flatnonzero(keys == identities(point[None])[0])
+    all_gaps, own = fit.gaps.of(history.results["value"]), history.rows_at(point)
+    gaps, own = all_gaps[sound], own[sound[own]]
     if len(own):
-        face = gaps[own].mean()
+        face = all_gaps[own].mean()
     else:
         promised = fit.warp.inverse(fit.network(point[None])[0, 0]).clip(min=0)
         face = np.minimum(promised, np.median(values))
@@ -172,12 +172,6 @@ def _scatter(fit: Fit, history: History, gaps: Array, rows: Array) -> float:
     within = squares / max(1, len(keys) - len(np.unique(keys)))
     sems = fit.gaps.of_difference(history.results["sem"][rows])
     return float(np.sqrt(within + np.nanmax(sems, initial=0) ** 2))
-
-
-def means_over_repeats(keys: Array, values: Array) -> Array:
-    """For each row, the mean of those with its identity."""
-    _, repeats = np.unique(keys, return_inverse=True)
-    return (np.bincount(repeats, values) / np.bincount(repeats))[repeats]
 
 
 def _mixed(draws: Array, others: Array, share: float) -> Array:

@@ -7,7 +7,7 @@ from ..encoding import Array
 from ..history import History
 from ..interface import Estimate, Recommendation
 from .answer import eligible, expected
-from .doubt import means_over_repeats
+from .divergence import mostly_diverged
 from .fit import Fit
 from .front import fitted, near_front
 from .outputs import Fits
@@ -59,8 +59,7 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
 def _restore_diverged(estimates: Array, fit: Fit, history: History, rows: Array) -> None:
     """The network was shown a milder value, so such a point goes by its own results."""
     keys, values = history.results["identity"], history.results["value"]
-    shares = means_over_repeats(keys, values > fit.diverged_above)[rows]
-    for index in np.flatnonzero(shares >= 0.5):
+    for index in np.flatnonzero(mostly_diverged(history, fit.diverged_above)[rows]):
         own = values[keys == keys[rows[index]]]
         estimates[index] = np.sum(own / len(own)), own.min(), own.max()
 

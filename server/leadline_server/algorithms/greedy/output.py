@@ -29,7 +29,7 @@ class Output:
     def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
         line = dividing_line(history, data)
-        # A vast value may be on a front, so there such rows cannot be left out.
+        # Left out, such rows would get their neighbours' values, and could join a front.
         data = (levelled if history.others else left_out)(data, line)
         return replace(self._for_answers.careful_fit(data, memo, rng), diverged_above=line)
 

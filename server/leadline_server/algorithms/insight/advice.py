@@ -7,9 +7,9 @@ import numpy as np
 from ...domain.analysis import Advice
 from ...domain.fields import brief
 from ..encoding import Array, Encoding
-from ..greedy.warp import Gaps
 from ..history import History
-from .landscape import DIVERGED, Landscape
+from ..splits import clearest_split
+from .landscape import Landscape
 
 NEAR_BOUND = 0.05
 MATTERS = 0.005  # an importance
@@ -91,11 +91,11 @@ def on_failures(history: History) -> Iterator[Advice]:
     yield Advice(topic="failures", text=text)
 
 
-def on_divergence(history: History) -> Iterator[Advice]:
+def on_divergence(history: History, landscape: Landscape | None) -> Iterator[Advice]:
     values = history.results["value"]
-    if len(values) < 8:
+    if landscape is None or len(values) < 8:
         return
-    diverged = Gaps(values).of(values) >= DIVERGED
+    diverged = values > landscape.diverged_above
     if diverged.any():
         where = _where(history.encoding, history.results["point"], diverged)
         text = (
@@ -107,32 +107,12 @@ def on_divergence(history: History) -> Iterator[Advice]:
 
 
 def _where(encoding: Encoding, points: Array, marked: Array) -> str | None:
-    """The one split that most clearly sets the marked trials apart, if any does."""
-    points, marked, clearest, found = points[-5000:], marked[-5000:], 3.0, None
-    for column in range(encoding.size if 3 <= marked.sum() < len(marked) else 0):
-        for inside, relation, edge in _splits(encoding, points, column):
-            if not 0 < inside.sum() < len(inside):
-                continue
-            here, elsewhere = marked[inside].mean(), marked[~inside].mean()
-            doubt = marked.std() * np.sqrt(1 / inside.sum() + 1 / (~inside).sum())
-            # Many splits give many chances.
-            if (z := (here - elsewhere) / doubt - 0.5 * (encoding.levels[column] > 10)) > clearest:
-                name = encoding.names[column]
-                split = f"{name} {relation} {_shown(encoding.decode(edge)[name])}"
-                clearest, found = z, f"{split}: {here:.0%} there, and {elsewhere:.0%} elsewhere"
-    return found
-
-
-def _splits(encoding: Encoding, points: Array, column: int) -> Iterator[tuple[Array, str, Array]]:
-    coordinates = points[:, column]
-    values, rows = np.unique(coordinates, return_index=True)
-    rows = rows[~np.isnan(values)]
-    for row in rows[:: 1 if encoding.categorical[column] else max(1, len(rows) // 40)]:
-        if encoding.categorical[column]:
-            yield coordinates == coordinates[row], "is", points[row]
-        else:
-            yield coordinates >= coordinates[row], "≥", points[row]
-            yield coordinates <= coordinates[row], "≤", points[row]
+    split = clearest_split(encoding, points[-5000:], marked[-5000:])
+    if split is None or marked.sum() < 3:
+        return None
+    name = encoding.names[split.column]
+    condition = f"{name} {split.relation} {_shown(encoding.decode(split.edge)[name])}"
+    return f"{condition}: {split.here:.0%} there, and {split.elsewhere:.0%} elsewhere"
 
 
 def _shown(value: object) -> str:

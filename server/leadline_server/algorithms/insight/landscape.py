@@ -6,7 +6,9 @@ import numpy as np
 
 from ..encoding import Array
 from ..greedy.contenders import contenders
+from ..greedy.divergence import dividing_line
 from ..greedy.doubt import WIDENING
+from ..greedy.fit import Data
 from ..greedy.output import Output
 from ..greedy.surrogate import Surrogate
 from ..greedy.warp import Gaps
@@ -15,7 +17,7 @@ from ..interface import Setting
 
 MOST_ROWS = 2000
 SETTINGS = 25
-DIVERGED = 1e4  # times the median distance from the best
+FARTHEST_SHOWN = 1e4  # times the median distance from the best
 BAND = 1.645 * WIDENING  # 90%
 
 
@@ -23,11 +25,11 @@ class Landscape:
     def __init__(self, history: History, setting: Setting, anchor: Array) -> None:
         self.encoding, self.anchor = history.encoding, anchor
         self._rng, data = setting.rng(5), Output(self.encoding, setting).data(history)
+        self.diverged_above = _diverged_above(history, data)
         data = data.rows(np.sort(self._rng.permutation(len(data.values))[:MOST_ROWS]))
         # Diverged runs are only shown as the worst, so that they leave the rest some room.
-        gaps = Gaps(data.values)
-        sane = gaps.of(data.values) < DIVERGED
-        self.data = data._replace(values=np.minimum(data.values, data.values[sane].max()))
+        worst = data.values[data.values <= self.diverged_above].max()
+        self.data = data._replace(values=np.minimum(data.values, worst))
         surrogate = Surrogate(self.encoding, setting)
         self.fit = surrogate.careful_fit(self.data, history.memo.get("values"), self._rng)
         self._leaders = contenders(history, self.fit.network)[1]
@@ -76,3 +78,9 @@ class Landscape:
         points = np.tile(base, (mesh[0].size, 1))
         points[:, columns] = np.stack(mesh, axis=-1).reshape(-1, len(columns))
         return self.encoding.nearest(points)
+
+
+def _diverged_above(history: History, data: Data) -> float:
+    """The line that the answer goes by. A plot needs one also where values soar without a jump."""
+    line = dividing_line(history, data)
+    return line if line < np.inf else float(Gaps(data.values).value(np.array(FARTHEST_SHOWN)))
