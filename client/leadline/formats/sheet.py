@@ -20,6 +20,7 @@ PREAMBLE = 50  # rows that may stand above the header
 FOOTER = 20  # summaries that may stand below the table
 SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|best|std|stdev):?", re.I)
 EXCEL_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z/0.]*[!?]?")  # as #DIV/0!, in any language
+VERSION = re.compile(r"([1-9]\d*)\.(0|[1-9]\d?)(?:\.\d+)?")
 ABSENT: Any = object()
 
 
@@ -86,6 +87,7 @@ class Sheet:
         texts = {choice for choice in choices if choice and isinstance(choice, str)} - numbers
         literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
         if parameter is None:
+            self._check_for_versions(column, cells)
             literal += self._notation.lists(cells)
         elif any(map(LIST.fullmatch, texts)):
             literal += filter(LIST.fullmatch, cells)
@@ -114,6 +116,21 @@ class Sheet:
 
     def times(self, column: int) -> list[Any]:
         return self._read(column, self._notation.time)
+
+    def _check_for_versions(self, column: int, cells: set[str]) -> None:
+        """No program writes 3.9 beside 3.10 for numbers, but a person might."""
+        found = [version for text in cells if (version := VERSION.fullmatch(text))]
+        if len(found) < len(cells - {""}):
+            return
+        short = {version[1] for version in found if len(version[2]) == 1}
+        doubtful = {v[0] for v in found if v[1] in short and v[2] in ("10", "20")}
+        for index, row in enumerate(self.rows if doubtful else ()):
+            if (text := row[column]) in doubtful:
+                raise self.fault(
+                    index,
+                    f"{self.header[column]}: is {text} a version or the number {text[:-1]}? For a"
+                    " number, drop its last 0. For versions, put a v before each",
+                )
 
     def _is_remark(self, cells: list[str]) -> bool:
         """An empty row, the header again, a footnote, or a row of units."""
