@@ -72,6 +72,19 @@ def test_a_vast_metric_that_meets_its_constraint_is_taken_as_it_is(one_api):
     assert study.best()["recommended"]["metrics"]["seconds"]["value"] > 5e3
 
 
+def test_a_constrained_metric_that_diverges_still_shows_where_its_limit_is(one_client):
+    study = one_client.study(unique_name(), PLANE, constraints=["loss <= 0.55"], budget=18, seed=0)
+    for trial in study:
+        trial.tell(trial.params["y"], metrics={"loss": blowing_up(**trial.params)})
+    assert study.best().params["y"] == pytest.approx(0.3, abs=0.02)
+
+
+def test_a_source_with_diverged_runs_still_gives_its_best(one_api):
+    source = added(one_api, results := at_random(100))
+    first = one_api.study(PLANE, algorithm="greedy", warm_start=[source.name]).ask()["params"]
+    assert loss(**first) == pytest.approx(min(value for *_, value in results), abs=0.002)
+
+
 def test_a_rare_vast_loss_that_repeats_have_shown_counts_in_the_mean(one_api):
     results = [(1, 1), (5, 3), (1, 1000), *[(1, 1), (5, 3), (1, 1), (1, 1000), (5, 3)] * 4]
     assert added(one_api, results, X).best()["recommended"]["params"]["x"] > 3
@@ -80,9 +93,11 @@ def test_a_rare_vast_loss_that_repeats_have_shown_counts_in_the_mean(one_api):
 TRADE_OFF = {"loss": "minimize", "cost": "minimize"}
 
 
-def test_they_do_not_hold_the_search_for_a_front_back(one_client):
-    study = one_client.study(unique_name(), PLANE, objectives=TRADE_OFF, budget=20, seed=0)
-    study.optimize(lambda t: [blowing_up(**t.params), 1 + t.params["y"]], progress=False)
+@pytest.mark.parametrize("order", [1, -1])
+def test_they_do_not_hold_the_search_for_a_front_back(one_client, order):
+    objectives = dict([*TRADE_OFF.items()][::order])
+    study = one_client.study(unique_name(), PLANE, objectives=objectives, budget=20, seed=0)
+    study.optimize(lambda t: [blowing_up(**t.params), 1 + t.params["y"]][::order], progress=False)
     assert sum(abs(point.params["x"] - 0.5) < 0.05 for point in study.best().front) >= 5
 
 

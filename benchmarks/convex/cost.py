@@ -13,12 +13,18 @@ from ..latency import milliseconds, objective
 from ..runs import print_table, save
 
 ALGORITHMS, SIZES, ROUNDS, PAIRS = ("random", "convex", "one-point"), (100, 100_000), 10, 50
+BATCH = 100
 SPACE = {f"x{i}": leadline.Float(0, 1) for i in range(10)}
 
 
 def pair(study: leadline.Study) -> None:
     trial = study.ask()
     trial.tell(objective(trial.params))
+
+
+def batch(study: leadline.Study) -> None:
+    trials = study.ask_batch(BATCH)
+    study.tell_batch(trials, [objective(trial.params) for trial in trials])
 
 
 def main() -> None:
@@ -33,21 +39,19 @@ def main() -> None:
                 objective,
             )
         with ServerProcess(f"{folder}/a.db") as server:
-            calls = {
-                name: partial(pair, leadline.Client(server.url, TOKEN).study(name))
-                for name in names
-            }
+            studies = {name: leadline.Client(server.url, TOKEN).study(name) for name in names}
+            calls = {name: partial(pair, study) for name, study in studies.items()}
             first = {name: milliseconds(call) for name, call in calls.items()}
             # In turns, so that a busy moment falls on all alike.
             rounds = [
                 {n: milliseconds(call, PAIRS) for n, call in calls.items()} for _ in range(ROUNDS)
             ]
+            batched = {n: milliseconds(partial(batch, studies[n]), ROUNDS) / BATCH for n in names}
     mean = {name: sum(times[name] for times in rounds) / ROUNDS for name in names}
     ratio = {name: mean[name] / mean[f"random.{name.split('.')[1]}"] for name in names}
-    rows = [[*name.split("."), mean[name], ratio[name], round(first[name])] for name in names]
-    print_table(
-        ["algorithm", "trials", "pair, ms", "÷ `random`'s", "first pair after a restart, ms"], rows
-    )
+    rows = [[*n.split("."), mean[n], ratio[n], batched[n], round(first[n])] for n in names]
+    times = ["pair, ms", "÷ `random`'s", f"in batches of {BATCH}, ms"]
+    print_table(["algorithm", "trials", *times, "first pair after a restart, ms"], rows)
     plot, axes = plt.subplots(figsize=(7, 2.5), layout="constrained")
     axes.barh([name.replace(".", " at trial ") for name in names], mean.values())
     axes.set(xlabel="milliseconds for a suggest and a report")

@@ -241,11 +241,12 @@ def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
 
 
 def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
-    listed = [None] * count if items is None else items
+    if items is None:
+        return [None] * count
     # A dict would give its keys, which may well be numbers.
-    with contextlib.suppress(TypeError):
-        if not isinstance(listed, Mapping | str) and len(listed := list(listed)) == count:
-            return listed
+    listable = isinstance(items, Iterable) and not isinstance(items, Mapping | str)
+    if listable and len(listed := list(items)) == count:
+        return listed
     raise InvalidInputError(f"{name}: give a list with one for each of the {count} trials")
 
 

@@ -126,10 +126,6 @@ class History:
         return [self, *self.others]
 
     @property
-    def is_first_objective(self) -> bool:
-        return self._objective == 0
-
-    @property
     def eligible(self) -> Array:
         """Which results could be the answer as they stand."""
         return self.results["feasible"] & self.results["inside"]

@@ -18,21 +18,31 @@ SOON = 20  # results
 FEWEST_SOUND = 4  # results, for an answer from them alone
 
 
-def dividing_line(history: History, data: Data) -> float:
-    """Above it, a value has diverged. Early rows place it, since a large fit takes each once."""
-    if not history.is_first_objective or len(data.values) < 2:
-        return np.inf
-    results = history.results["value"][:SMALL]
-    if not len(usable := results[history.eligible[:SMALL]]):
+def dividing_line(study: History, metric: History, data: Data) -> float:
+    """Above it, a value has diverged. Early rows place it, since a large fit takes each once.
+
+    `metric` is the study itself, another objective of it, or a constrained metric.
+    """
+    results, most = metric.results["value"][:SMALL], dict(study.limits).get(metric)
+    usable = results[study.eligible[:SMALL]] if most is None else results
+    if len(data.values) < 2 or not len(usable):
         return np.inf
     line = _first_jump(data.values, usable.min())
     sound = results <= line
     usual = len(data.values) >= SOON and np.mean(data.values > line) > 0.5
-    lucky = usual and not _follow_a_pattern(history, sound)
-    like_a_loss = history.noise.coarse and sound.sum() >= FEWEST_SOUND  # which belongs in the mean
-    others = (other.results["value"][:SMALL] for other in history.others)
-    a_price = any(values.min() < values[sound].min() for values in others)
-    return np.inf if lucky or like_a_loss or a_price else line
+    lucky = usual and not _follow_a_pattern(metric, sound)
+    like_a_loss = metric.noise.coarse and sound.sum() >= FEWEST_SOUND  # which belongs in the mean
+    if most is None:
+        others = (each.results["value"][:SMALL] for each in study.objectives if each is not metric)
+        acceptable = any(values.min() < values[sound].min() for values in others)  # as a price
+    else:
+        acceptable = line <= most
+    return np.inf if lucky or like_a_loss or acceptable else line
+
+
+def line_among(values: Array) -> float:
+    """For values in no known order. To be cautious, the worst stand in for the opening."""
+    return _first_jump(np.sort(values)[::-1], values.min())
 
 
 def _follow_a_pattern(history: History, sound: Array) -> bool:
@@ -60,12 +70,14 @@ def mostly_diverged(history: History, line: float) -> Array:
     return means_over_repeats(history.results["identity"], diverged) >= 0.5
 
 
-def levelled(data: Data, line: float) -> Data:
-    """Each counts as a little worse than the worst of the rest."""
+def levelled(data: Data, line: float, most: float | None = None) -> Data:
+    """Each counts as a little worse than the worst of the rest, and well past a limit of `most`."""
     if not (diverged := data.values > line).any():
         return data
     rest = data.values[:SMALL][~diverged[:SMALL]]
     level = rest.max() + MARGIN * (np.ptp(rest) or abs(rest[0]))
+    if most is not None:
+        level = max(level, most + abs(most - rest.min()))
     return data._replace(
         values=np.where(diverged, level, data.values), sems=np.where(diverged, np.nan, data.sems)
     )

@@ -29,7 +29,8 @@ def front(fits: Fits, history: History) -> list[Recommendation]:
     estimates = np.stack(
         [expected(fit, each, points, _wins_by_luck(fit, each)) for fit, each in both], axis=-1
     )
-    _restore_diverged(estimates[..., 0], fits.objectives[0], history, rows)
+    for axis, (fit, each) in enumerate(both):
+        _restore_diverged(estimates[..., axis], fit, each, rows)
     on_it = np.flatnonzero(moocore.is_nondominated(estimates[:, 0]))
     for index in on_it[~history.results["inside"][rows[on_it]]]:
         # A point that was moved inside the space stays only for a lead that is beyond doubt.

@@ -21,17 +21,14 @@ class Output:
         self._forecasters: dict[int, Forecaster] = {}
         self._settled: Data | None = None
 
-    def fit(self, history: History, rng: np.random.Generator) -> Fit:
+    def fit(self, study: History, history: History, rng: np.random.Generator, careful: bool) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
-        line = dividing_line(history, data)
-        return replace(self._surrogate.fit(levelled(data, line), memo, rng), diverged_above=line)
-
-    def careful_fit(self, history: History, rng: np.random.Generator) -> Fit:
-        data, memo = self.data(history), history.memo.get(history.label)
-        line = dividing_line(history, data)
+        line, most = dividing_line(study, history, data), dict(study.limits).get(history)
         # Left out, such rows would get their neighbours' values, and could join a front.
-        data = (levelled if history.others else left_out)(data, line)
-        return replace(self._for_answers.careful_fit(data, memo, rng), diverged_above=line)
+        alone = careful and history is study and not study.others
+        data = left_out(data, line) if alone else levelled(data, line, most)
+        fit = self._for_answers.careful_fit if careful else self._surrogate.fit
+        return replace(fit(data, memo, rng), diverged_above=line)
 
     def forecaster(self, history: History, count: int | None = None) -> Forecaster:
         """From the first `count` trials that ended. A large study refreshes it less often."""

@@ -90,7 +90,7 @@ class Outputs:
     def fit(self, history: History, rng: np.random.Generator, careful: bool = False) -> Fits:
         limits = [pair for pair in history.limits if len(pair[0].results) >= FEWEST_RESULTS]
         fits = {
-            each.label: (self[each].careful_fit if careful else self[each].fit)(each, rng)
+            each.label: self[each].fit(history, each, rng, careful)
             for each in [*history.objectives, *(metric for metric, _ in limits)]
         }
         return Fits(

@@ -16,6 +16,7 @@ from ...domain.parameters import ChoiceParameter, is_number
 from ...domain.warm import Source
 from ..encoding import Array, Encoding
 from ..interface import Setting
+from .divergence import levelled, line_among
 from .fit import Data
 from .surrogate import Surrogate
 
@@ -32,6 +33,7 @@ class Earlier:
         self._ours, self._theirs = encoding, Encoding(source.space)
         points, values = self._theirs.encode(source.params), np.array(source.values)
         data = Data(points, values, np.full(len(values), np.nan), np.ones(len(values), bool))
+        data = levelled(data, line_among(values))
         rng = np.random.default_rng([seed, 6])
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
