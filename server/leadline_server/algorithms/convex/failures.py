@@ -5,19 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..encoding import Array
 from ..history import History
 from .box import Box
 from .plan import Plan
 
 
-def avoiding_failures(plan: Plan, history: History, box: Box) -> Plan:
-    return _without_bystanders(_drawn_in(plan, history, box), history, box)
+def avoiding_failures(plan: Plan, history: History, box: Box, cliff: float) -> Plan:
+    lost = np.isnan(values := history.ended["value"]) | (values > cliff)
+    return _without_bystanders(_drawn_in(plan, history, box, lost), history, box, lost)
 
 
-def _drawn_in(plan: Plan, history: History, box: Box) -> Plan:
+def _drawn_in(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
     """Draws in each bound beyond which trials have clearly failed more."""
     late = history.ended["number"] >= plan.bounded_at
-    lost = np.isnan(history.ended["value"][late])
+    lost = lost[late]
     if lost.sum() < 3 or lost.all():
         return plan
     points = box.of(history.ended["point"][late])
@@ -38,12 +40,12 @@ def _drawn_in(plan: Plan, history: History, box: Box) -> Plan:
     )
 
 
-def _without_bystanders(plan: Plan, history: History, box: Box) -> Plan:
+def _without_bystanders(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
     """Lets a bound out again once another parameter explains all its failures, and more.
 
     Parameters that moved together share the blame at first.
     """
-    edges, lost = np.concatenate([-plan.low, plan.high]), np.isnan(history.ended["value"])
+    edges = np.concatenate([-plan.low, plan.high])
     if edges.min() == 1 or not lost.any() or lost.all():
         return plan
     points = box.of(history.ended["point"])

@@ -11,6 +11,7 @@ import numpy as np
 from ..encoding import Array
 from ..history import History, Rows
 from .box import Box
+from .cliff import cliff_line
 
 
 class Pairs(NamedTuple):
@@ -37,12 +38,13 @@ class PairLog:
         self._box = box
         points = [(side, float, (box.size,)) for side in ("plus", "minus")]
         values = [("odd", float), ("even", float), ("stage", int), ("resting", bool)]
-        self._rows = Rows([("number", int), *points, *values])
+        self._rows = Rows([("number", int), ("worst", float), *points, *values])
         self._single: dict[int, int] = {}  # the row of a pair's only result so far
         self._rows_read = 0
+        self.cliff = np.inf  # as of the last call of `pairs`
 
     def pairs(self, history: History) -> Pairs:
-        """In the order they were handed out."""
+        """In the order they were handed out, without those that reach over a cliff."""
         results, joined = history.results, []
         for row, number in enumerate(
             results["number"][self._rows_read :].tolist(), self._rows_read
@@ -57,7 +59,10 @@ class PairLog:
         self._rows_read = len(results)
         if joined:
             self._append(history, *np.array(joined).T)
-        order = np.argsort(self._rows["number"], kind="stable")
+        order, worst = np.argsort(self._rows["number"], kind="stable"), self._rows["worst"]
+        if not history.versus:  # a difference does not say which side blew up
+            self.cliff = cliff_line(history, worst[~self._rows["resting"]])
+        order = order[worst[order] <= self.cliff]
         return Pairs(*(self._rows[field][order] for field in Pairs._fields))
 
     def _append(
@@ -80,6 +85,6 @@ class PairLog:
                 halves[rows] + halves[others],
             )
         plus, minus = self._box.of(points[rows]), self._box.of(minus)
-        self._rows.extend(
-            number=number, plus=plus, minus=minus, odd=odd, even=even, stage=stage, resting=resting
-        )
+        pairs = Pairs(plus, minus, odd, even, stage, resting)
+        worst = 2 * np.maximum(halves[rows], halves[others])
+        self._rows.extend(number=number, worst=worst, **pairs._asdict())

@@ -94,14 +94,18 @@ class Convex:
         advice = self._advice(history)
         if history.noise.games and not self._paired:
             advice = as_rate(advice, history)
-        return replace(advice, trial=history.trial_at(advice.point))
+        diverged = history.results["value"] > self._log.cliff
+        if diverged[history.rows_at(self._setting.baseline)].any():  # beyond what was fitted
+            advice = replace(advice, gain=None)
+        return replace(advice, trial=history.trial_at(advice.point), diverged=int(diverged.sum()))
 
     def _advice(self, history: History) -> Recommendation:
         plan = self._plan_of(history, history.memo.get("stage")) or self._first_plan(history)
         pairs = self._log.pairs(history)
         if pairs.probes < plans.enough_pairs(self._box.size):
             point = self._box.points(plan.estimate[None])[0]
-            return Recommendation(point, Estimate(float(np.median(history.results["value"]))))
+            sound = (values := history.results["value"])[values <= self._log.cliff]
+            return Recommendation(point, Estimate(float(np.median(sound))))
         behind = self._plans_behind(history, pairs)
         bowl = plans.fit(pairs, behind, plan, self._curved)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
@@ -197,7 +201,7 @@ class Convex:
         behind = self._plans_behind(history, pairs)
         coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, list(behind)).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
-        plan = avoiding_failures(plan, history, self._box)
+        plan = avoiding_failures(plan, history, self._box, self._log.cliff)
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
         bowl = plans.fit(pairs, behind, plan, self._curved)

@@ -1,0 +1,44 @@
+"""Finds where results are nearly always vast, as those of a simulation that blows up are.
+
+No quadratic fits across such a cliff, so results beyond it count as failures. Vast results that
+strike by chance are left alone: they may be rare costs, which belong in the mean.
+"""
+
+import numpy as np
+
+from ..encoding import Array
+from ..history import History
+from ..splits import clearest_split
+
+VASTLY = 1000  # a steep but smooth wall seldom makes such a jump
+FEWEST_SOUND = 4  # pairs, which show that a whole step either way can be harmless
+LEAST_SOUND = 0.3  # of all results
+NEARLY_ALWAYS = 0.9
+MOST_ROWS = 2000
+
+
+@np.errstate(over="ignore")
+def cliff_line(history: History, worst_of_pairs: Array) -> float:
+    """The value above which results lie beyond a cliff; infinite if there is none."""
+    ranked, values = np.sort(worst_of_pairs)[FEWEST_SOUND - 1 :], history.results["value"]
+    if len(ranked) < 2 or history.noise.coarse:
+        return np.inf
+    sizes = np.maximum(np.abs(ranked), abs(values.min()))
+    lines = (ranked + VASTLY * sizes)[:-1]
+    possible = (sizes > 0) & (ranked >= np.quantile(values, LEAST_SOUND, method="lower"))
+    line = float(lines[possible[:-1] & (ranked[1:] > lines)].min(initial=np.inf))
+    if line == np.inf:
+        return line
+    end = min(len(values), np.flatnonzero(values > line)[-1] + MOST_ROWS // 2)
+    rows = slice(max(0, end - MOST_ROWS), end)
+    points, vast = history.results["point"][rows], values[rows] > line
+    split = clearest_split(history.encoding, points, vast)
+    return line if (split and split.here >= NEARLY_ALWAYS) or _slanted(points, vast) else np.inf
+
+
+def _slanted(points: Array, vast: Array) -> bool:
+    """Whether a plane sets the vast results apart, and they are too many for that to be chance."""
+    centred = np.nan_to_num(points - points.mean(axis=0))
+    scores = centred @ np.linalg.lstsq(centred, vast)[0]
+    outermost = np.argsort(-scores)[: vast.sum() * 3 // 4]
+    return len(outermost) > points.shape[1] + 4 and vast[outermost].mean() >= NEARLY_ALWAYS
