@@ -92,6 +92,12 @@ def test_advice_says_where_trials_fail(one_api):
     )
 
 
+def test_advice_names_the_one_choice_that_does_not_fail(one_api):
+    space = X | {"c": {"type": "categorical", "choices": list("abc")}}
+    study = sampled(one_api, space, lambda x, c: x if c == "a" else None, 20)
+    assert advice(study, "failures").startswith('Trials fail where c is not "a": 100% there')
+
+
 def test_advice_says_where_trials_diverge_and_the_map_leaves_them_out(one_api):
     study = sampled(one_api, dict.fromkeys("xy", UNIT), lambda x, y: 1e30 if x > 0.7 else y, 40)
     assert advice(study, "failures").startswith("Trials diverge where x ≥ 0.7")

@@ -139,6 +139,21 @@ def test_convex_draws_back_from_failures(one_api):
     assert point(study) == pytest.approx([0.3, -0.2], abs=0.02)
 
 
+@pytest.mark.parametrize("beyond", [lambda x, y: x > 0.45, lambda x, y: x + y > 0.6])
+def test_convex_draws_back_from_a_cliff(one_api, beyond):
+    study, objective = one_api.study(PLANE, algorithm="convex", budget=400), noisy(bowl)
+    study.run(lambda x, y: 1e6 if beyond(x, y) else objective(x=x, y=y), count=20)
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.08)
+    assert study.best()["recommended"]["value"] == pytest.approx(0, abs=0.1)
+    assert "vastly worse" in study.best()["summary"]
+
+
+def test_vast_costs_that_strike_anywhere_stay_in_the_mean(one_api):
+    study, rng = one_api.study(PLANE, algorithm="convex", budget=400), np.random.default_rng(0)
+    study.run(lambda x, y: bowl(x, y) + 1e6 * (rng.random() < 0.2), count=20)
+    assert study.best()["recommended"]["value"] == pytest.approx(2e5, rel=0.7)
+
+
 def mixed_bowl(rate, share, depth, batch, fixed):
     return (
         (np.log10(rate) + 2.5) ** 2

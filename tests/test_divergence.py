@@ -155,6 +155,7 @@ def test_a_sweep_that_mostly_diverged_gets_an_answer_and_plots_on_the_scale_of_t
     best, analysis = study.best(), study.call("GET", "/analysis")
     low, high = best["recommended"]["interval"]
     assert 0.3 < low <= loss(**best["recommended"]["params"]) <= high < 0.6
+    assert best["gain"]["interval"] == pytest.approx([299.6, 299.6], abs=0.3)
     assert 0 < min(analysis["effects"]["y"]["values"]) < 0.45
     assert analysis["advice"][-1]["text"].startswith("Trials diverge where x ≥ 0.3")
 

@@ -204,6 +204,10 @@ def test_a_list_is_told_from_a_decimal_comma(imported, loss, options, units):
     assert imported(f'units,loss\n"40,25",{loss}\n', *LOSS, *options)[0][1] == [units]
 
 
+def test_what_looks_like_a_version_can_be_a_number(imported):
+    assert imported("x,loss\n1.10,1\n1.5,2\n", *LOSS, "--decimal", ".")[0][1] == [1.1]
+
+
 def test_layer_widths_do_not_decide_the_decimal_mark(imported):
     assert imported("units;loss\n64,32;1.234\n16,16;0.5\n", *LOSS)[0][1:] == (["64,32"], 1.234)
 
@@ -257,6 +261,7 @@ def test_utf8_needs_no_bom(imported, word):
         ("p,n,loss\na,1,1\na,2,2\nmean,,3\nmax,,4\n", [["a", 1], ["a", 2], ["mean"], ["max"]]),
         ("p,n,loss\na,1,1\nb,4,2\nTotal,5,3\nMax,4,2\n", [["a", 1], ["b", 4]]),
         ("x,loss\n1.10,1\n1.25,2\n2.5,3\n", [[1.1], [1.25], [2.5]]),
+        ("Python,loss\n3.10,1\n3.11,2\n", [["3.10"], ["3.11"]]),
         ("b;loss\nWAHR;1\nFALSCH;2\n", [[True], [False]]),
         ("d,loss\n,1\n3,2\n5,3\n3,4\n5,5\n", [[None], [3], [5], [3], [5]]),
     ],

@@ -4,6 +4,7 @@ import os
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -44,7 +45,23 @@ def test_a_batch_is_told_in_one_call(study):
     ]
 
 
-@pytest.mark.parametrize("values", [[1], 1, {0: 5, 1: 6}, "12", [1, None]])
+def test_a_batch_takes_exceptions_and_masked_values_as_failures(study):
+    study.tell_batch(study.ask_batch(2), [MemoryError("too wide"), np.ma.masked])
+    failures = ["MemoryError: too wide", "the value was NaN"]
+    assert [trial["failure"] for trial in study.trials()] == failures
+
+
+def test_a_data_frame_is_read_by_its_rows_and_its_columns_names(one_client, study):
+    study.tell_batch(study.ask_batch(2), pd.DataFrame([7, 8]), metrics=pd.DataFrame({"s": [1, 2]}))
+    assert [(row["value"], row["metrics.s"]) for row in study.rows()] == [(7, 1), (8, 2)]
+    study = one_client.study(unique_name(), X, objectives={"a": "minimize", "b": "minimize"})
+    frame = pd.DataFrame({"b": [3, 4], "a": [1, 2]})
+    study.tell_batch(study.ask_batch(2), frame)
+    study.ask().tell(frame.iloc[0])
+    assert [row["value"] for row in study.rows()] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("values", [[1], 1, {0: 5, 1: 6}, {5, 6}, "12", [1, None]])
 def test_a_batch_needs_one_value_for_each_trial(study, values):
     with pytest.raises(leadline.InvalidInputError, match="value"):
         study.tell_batch(study.ask_batch(2), values)

@@ -206,6 +206,18 @@ def test_a_job_that_ignores_stop_completes_its_trial(client):
     assert (last["state"], last["value"], last["stop_reason"]) == ("complete", 101.5, None)
 
 
+def test_a_batch_of_steps_says_stop_from_the_step_that_stopped_its_trial(one_client):
+    study = new(one_client, stopping="median")
+    train(study, count=10)
+    trial = study.ask()
+    steps = [{"number": trial.number, "step": step, "value": 1e3} for step in range(1, 9)]
+    stops = [
+        each["stop"] for each in study.call("POST", "/reports", {"reports": steps})["receipts"]
+    ]
+    assert stops == sorted(stops)
+    assert stops[-1]
+
+
 def test_the_baseline_is_never_stopped(one_client):
     study = new(one_client, baseline={"x": 10}, stopping="median")
     baseline = study.ask()

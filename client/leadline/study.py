@@ -7,7 +7,7 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
@@ -15,7 +15,7 @@ from .best import Best
 from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
 from .loop import Objective, optimize
 from .space import given
-from .trial import Metrics, Trial, Value, measurement, telling
+from .trial import Metrics, Trial, Value, failure, measurement, telling
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -127,16 +127,16 @@ class Study:
     def tell_batch(
         self,
         trials: Iterable[Trial | int],
-        values: Iterable[Value],
+        values: Iterable[Value | Exception],
         *,
         sems: Iterable[SupportsFloat | None] | None = None,
         metrics: Iterable[Metrics | None] | None = None,
     ) -> None:
-        """Report a result for each trial, in one call. All or nothing."""
+        """Report a result, or the exception that failed it, for each trial. All or nothing."""
         known = [self._own(trial) for trial in trials]
         columns = {"values": values, "sems": sems, "metrics": metrics}
         rows = zip(*(_one_each(len(known), *column) for column in columns.items()), strict=True)
-        results = [measurement(*row) for row in rows]
+        results = [_result(trial, *row) for trial, row in zip(known, rows, strict=True)]
         reports = [
             result | {"number": trial.number, "attempt": trial.attempt}
             for trial, result in zip(known, results, strict=True)
@@ -243,11 +243,23 @@ def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
 def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
     if items is None:
         return [None] * count
-    # A dict would give its keys, which may well be numbers.
-    listable = isinstance(items, Iterable) and not isinstance(items, Mapping | str)
+    if hasattr(items, "iterrows"):  # a data frame would give its columns' names
+        items = [
+            dict(row) if len(row) > 1 or name == "metrics" else row.item()
+            for _, row in items.iterrows()
+        ]
+    # A dict would give its keys, and a set has no order.
+    listable = isinstance(items, Iterable) and not isinstance(items, Mapping | Set | str)
     if listable and len(listed := list(items)) == count:
         return listed
     raise InvalidInputError(f"{name}: give a list with one for each of the {count} trials")
+
+
+def _result(trial: Trial, value: Any, sem: Any, metrics: Any) -> dict[str, Any]:
+    try:
+        return failure(value) if isinstance(value, Exception) else measurement(value, sem, metrics)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"trial {trial.number}: {error}") from None
 
 
 def _flat(trial: dict[str, Any]) -> dict[str, Any]:

@@ -89,9 +89,7 @@ class Trial:
         return stop
 
     def fail(self, why: str | BaseException) -> None:
-        if isinstance(why, BaseException):
-            why = "".join(traceback.format_exception_only(why)).strip()
-        self._send("report", {"failed": why[:100_000]})
+        self._send("report", failure(why))
 
     def prune(self) -> None:
         self._send("report", {"pruned": True})
@@ -176,9 +174,15 @@ def _exit_on_signal(number: int, _: object) -> None:
     raise SystemExit(128 + number)
 
 
+def failure(why: str | BaseException) -> dict[str, Any]:
+    if isinstance(why, BaseException):
+        why = "".join(traceback.format_exception_only(why)).strip()
+    return {"failed": why[:100_000]}
+
+
 def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:
     values: Any = None
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) or _is_labelled_row(value):
         values = {name: _number(f"values.{name}", x) for name, x in value.items()}
     elif isinstance(value, list | tuple) or math.prod(getattr(value, "shape", ())) > 1:
         values = [_number(f"values.{index}", x) for index, x in enumerate(value)]
@@ -190,12 +194,20 @@ def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]
     )
 
 
+def _is_labelled_row(value: Any) -> bool:
+    """Of a data frame, whose columns may be in any order."""
+    labels = list(value.keys()) if hasattr(value, "keys") else []
+    return len(labels) > 1 and all(isinstance(label, str) for label in labels)
+
+
 def _is_finite(result: dict[str, Any]) -> bool:
     values = result.get("values", [result.get("value")])
     return all(map(math.isfinite, values.values() if isinstance(values, dict) else values))
 
 
 def _number(name: str, value: Any) -> float:
+    if hasattr(value, "filled") and value.mask.any():  # masked by numpy, where item() gives 0
+        return math.nan
     try:
         # item() takes a tensor that tracks gradients, or an array of one.
         return float(value.item() if hasattr(value, "item") else value)

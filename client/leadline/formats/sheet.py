@@ -20,7 +20,7 @@ PREAMBLE = 50  # rows that may stand above the header
 FOOTER = 20  # summaries that may stand below the table
 SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|best|std|stdev):?", re.I)
 EXCEL_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z/0.]*[!?]?")  # as #DIV/0!, in any language
-VERSION = re.compile(r"([1-9]\d*)\.(0|[1-9]\d?)(?:\.\d+)?")
+VERSION = re.compile(r"([1-9]\d*)\.(\d\d?)(?:\.\d+)?")
 ABSENT: Any = object()
 
 
@@ -38,7 +38,7 @@ class Sheet:
         decimal: str | None = None,
         day_first: bool | None = None,
     ) -> None:
-        self.path, text = path, read_text(path)
+        self.path, self._given_decimal, text = path, decimal, read_text(path)
         csv.field_size_limit(len(text) + 1)
         self._separator, start = _layout(text, is_known)
         reader = csv.reader(
@@ -87,7 +87,7 @@ class Sheet:
         texts = {choice for choice in choices if choice and isinstance(choice, str)} - numbers
         literal = [text for text in texts if text.lower() in MISSING or NUMBER_LIKE.fullmatch(text)]
         if parameter is None:
-            self._check_for_versions(column, cells)
+            literal += self._versions(column, cells)
             literal += self._notation.lists(cells)
         elif any(map(LIST.fullmatch, texts)):
             literal += filter(LIST.fullmatch, cells)
@@ -117,20 +117,25 @@ class Sheet:
     def times(self, column: int) -> list[Any]:
         return self._read(column, self._notation.time)
 
-    def _check_for_versions(self, column: int, cells: set[str]) -> None:
-        """No program writes 3.9 beside 3.10 for numbers, but a person might."""
+    def _versions(self, column: int, cells: set[str]) -> set[str]:
+        """The cells, if they are versions among which 3.10 must not become 3.1."""
         found = [version for text in cells if (version := VERSION.fullmatch(text))]
-        if len(found) < len(cells - {""}):
-            return
+        tens = [version for version in found if version[2] in ("10", "20")]
+        if len(found) < len(cells - {""}) or not tens:
+            return set()
+        if re.search("version|python", self.header[column], re.I):
+            return cells - {""}
+        # No program writes 3.9 beside 3.10 for numbers, but a person might.
         short = {version[1] for version in found if len(version[2]) == 1}
-        doubtful = {v[0] for v in found if v[1] in short and v[2] in ("10", "20")}
-        for index, row in enumerate(self.rows if doubtful else ()):
+        doubtful = {version[0] for version in tens if version[1] in short}
+        for index, row in enumerate(() if self._given_decimal else self.rows):
             if (text := row[column]) in doubtful:
                 raise self.fault(
                     index,
-                    f"{self.header[column]}: is {text} a version or the number {text[:-1]}? For a"
-                    " number, drop its last 0. For versions, put a v before each",
+                    f"{self.header[column]}: is {text} a version or the number {text[:-1]}? Put"
+                    " the word version in the column's name, or give --decimal . for a number",
                 )
+        return set()
 
     def _is_remark(self, cells: list[str]) -> bool:
         """An empty row, the header again, a footnote, or a row of units."""

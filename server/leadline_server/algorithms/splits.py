@@ -41,7 +41,8 @@ def _conditions(encoding: Encoding, points: Array) -> Iterator[tuple[int, str, A
         values, rows = np.unique(coordinates, return_index=True)
         rows = rows[~np.isnan(values)]
         if encoding.categorical[column]:
-            yield column, "is", rows, coordinates == coordinates[rows, None]
+            yield column, "is", rows, (same := coordinates == coordinates[rows, None])
+            yield column, "is not", rows, ~same & ~np.isnan(coordinates)
         else:
             rows = rows[:: max(1, len(rows) // EDGES)]
             yield column, "≥", rows, coordinates >= coordinates[rows, None]

@@ -74,6 +74,7 @@ def _explain(fault: Mapping[str, Any]) -> str:
         del path[1]
     path = [part for part in path if not part.startswith(("dict[", "list["))]
     kind, message = fault["type"], fault["msg"].removeprefix("Value error, ")
+    message = message.replace(" items after validation", " items")
     if kind.startswith("union_tag"):
         tag, options = NAMED.get(path[0], ("type", KINDS))
         path, message = [*path, tag], f"should be one of {', '.join(options)}"

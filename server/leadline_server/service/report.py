@@ -42,8 +42,13 @@ def report(
                 at_checkpoints[len(answers)] = trial
             answers.append(_answer(definition, trial, said))
     ref = StudyRef(ref.name, change.study.public_id)
-    for place, trial in at_checkpoints.items():
-        answers[place] = receipt(stopping.judged(context, ref, trial))
+    stopped: dict[int, TrialRow] = {}
+    for place, (number, said) in enumerate(reports):
+        if number in stopped and isinstance(answers[place], Receipt):  # at an earlier step here
+            answers[place] = _answer(definition, stopped[number], said)
+        elif place in at_checkpoints:
+            answers[place] = receipt(trial := stopping.judged(context, ref, at_checkpoints[place]))
+            stopped |= {number: trial} if trial["state"] == "pruned" else {}
     if definition.has_goal and any(isinstance(each, Receipt) and each.stop for each in answers):
         review(context, ref)
     return answers

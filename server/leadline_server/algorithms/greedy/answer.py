@@ -109,9 +109,8 @@ def answer(
     estimate = _estimate(fit.gaps.value(values))
     deviation = 0.0 if noise.absent else float(fit.gaps.difference(np.array(spread)))
     gains = fit.gaps.difference(gains) + 0.0
-    if risk and not is_baseline:
-        vast = diverged_draws(fit, history, measured, risk, rng)
-        gains = np.where(vast > fit.diverged_above, vast - fit.gaps.value(values), gains)
+    vast = diverged_draws(fit, history, measured, risk, rng) if risk and not is_baseline else None
+    gains = gains if vast is None else vast - fit.gaps.value(values)
     gain, tied = _estimate(gains), noise.streak or (exact and noise.games)
     if tied:
         [ties] = after_ties(history, lucky.estimate.value, len(own))

@@ -76,10 +76,12 @@ def levelled(data: Data, line: float, most: float | None = None) -> Data:
         return data
     rest = data.values[:SMALL][~diverged[:SMALL]]
     level = rest.max() + MARGIN * (np.ptp(rest) or abs(rest[0]))
-    if most is not None:
-        level = max(level, most + abs(most - rest.min()))
+    if most is not None and (room := most - rest.min()) > 0:
+        # On a logarithmic scale, the limit then lies no nearer to them than to the rest.
+        level = max(level, rest.min() + room * max(2, room / (np.ptp(rest) or room)))
     return data._replace(
-        values=np.where(diverged, level, data.values), sems=np.where(diverged, np.nan, data.sems)
+        values=np.where(diverged, np.minimum(data.values, level), data.values),
+        sems=np.where(diverged, np.nan, data.sems),
     )
 
 

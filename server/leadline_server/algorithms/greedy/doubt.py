@@ -12,7 +12,7 @@ from ..encoding import Array, identities, means_over_repeats
 from ..history import History
 from .detours import OPENING
 from .divergence import FEWEST_SOUND
-from .fit import Fit
+from .fit import SMALL, Fit
 from .outputs import Fits
 from .risk import Risk
 
@@ -108,18 +108,22 @@ def measured_draws(fit: Fit, history: History, rows: Array, rng: np.random.Gener
 
 def diverged_draws(
     fit: Fit, history: History, baseline_rows: Array, risk: Risk, rng: np.random.Generator
-) -> Array:
-    """Draws of the baseline's value, or the median one, to use where they have diverged."""
+) -> Array | None:
+    """Draws of the baseline's value, or else the median one, if that seems to have diverged."""
     values, line = history.results["value"], fit.diverged_above
     if len(baseline_rows):
         own = np.full(DRAWS, np.sum(values[baseline_rows] / len(baseline_rows)))
-        if own[0] <= line or history.noise.absent:
+        if own[0] <= line:
+            return None
+        if history.noise.absent:
             return own
         # Another run there might blow up as much, or as little, as any other has.
         return np.where(np.arange(DRAWS) % 2, own, rng.choice(values[values > line], DRAWS))
-    even, anywhere = values[:OPENING], history.encoding.sample(rng, 256)
+    # A search leaves diverged runs behind, so if most are, the results were spread evenly.
+    even = values[: SMALL if np.mean(values[:SMALL] > line) > 0.5 else OPENING]
+    anywhere = history.encoding.sample(rng, 256)
     if np.mean(even > line) < 0.5 or risk.rate(anywhere).mean() < 0.5:
-        return np.full(DRAWS, -np.inf)
+        return None
     return np.quantile(rng.choice(even, (DRAWS, len(even))), 0.5, axis=1, method="lower")
 
 
