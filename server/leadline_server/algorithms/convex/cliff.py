@@ -5,6 +5,7 @@ strike by chance are left alone: they may be rare costs, which belong in the mea
 """
 
 import numpy as np
+from scipy.special import chdtri
 
 from ..encoding import Array
 from ..history import History
@@ -37,8 +38,8 @@ def cliff_line(history: History, worst_of_pairs: Array) -> float:
 
 
 def _slanted(points: Array, vast: Array) -> bool:
-    """Whether a plane sets the vast results apart, and they are too many for that to be chance."""
+    """Whether vast results clearly lie in one direction, and fill its far end."""
     centred = np.nan_to_num(points - points.mean(axis=0))
     scores = centred @ np.linalg.lstsq(centred, vast)[0]
-    outermost = np.argsort(-scores)[: vast.sum() * 3 // 4]
-    return len(outermost) > points.shape[1] + 4 and vast[outermost].mean() >= NEARLY_ALWAYS
+    clear = scores @ scores > vast.var() * chdtri(points.shape[1], 0.001)
+    return bool(clear and vast[np.argsort(-scores)[: 1 + vast.sum() // 2]].mean() >= NEARLY_ALWAYS)
