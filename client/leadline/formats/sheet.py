@@ -119,12 +119,13 @@ class Sheet:
 
     def _versions(self, column: int, cells: set[str]) -> set[str]:
         """The cells, if they are versions among which 3.10 must not become 3.1."""
+        cells = {text for text in cells if text.lower() not in MISSING}
         found = [version for text in cells if (version := VERSION.fullmatch(text))]
         tens = [version for version in found if version[2] in ("10", "20")]
-        if len(found) < len(cells - {""}) or not tens:
+        if tens and re.search("version|python", self.header[column], re.I):
+            return {text for text in cells if NUMBER_LIKE.fullmatch(text)}
+        if len(found) < len(cells):
             return set()
-        if re.search("version|python", self.header[column], re.I):
-            return cells - {""}
         # No program writes 3.9 beside 3.10 for numbers, but a person might.
         short = {version[1] for version in found if len(version[2]) == 1}
         doubtful = {version[0] for version in tens if version[1] in short}
