@@ -26,7 +26,8 @@ def clearest_split(encoding: Encoding, points: Array, marked: Array) -> Split | 
     clearest, found = CLEAR + np.log(encoding.size), None
     for column, relation, rows, inside in _conditions(encoding, points):
         counts, hits = inside.sum(axis=1), inside[:, marked].sum(axis=1)
-        here, elsewhere = hits / counts, (all_marked - hits) / np.maximum(total - counts, 1)
+        here = hits / np.maximum(counts, 1)
+        elsewhere = (all_marked - hits) / np.maximum(total - counts, 1)
         doubt = counts * _entropy(here) + (total - counts) * _entropy(elsewhere)
         ratios = (total * _entropy(all_marked / total) - doubt) * (here > elsewhere)
         if ratios.max(initial=0) > clearest:

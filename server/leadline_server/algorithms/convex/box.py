@@ -46,16 +46,32 @@ class Box:
         gap = self.of(encoding.at_level(level + 1)) - self.of(encoding.at_level(level))
         return gap * stepped[self.free]
 
-    def straddle(self, centres: Array, offsets: Array) -> tuple[Array, Array]:
+    def curved(self, low: Array, high: Array) -> Array:
+        """Which parameters have over two values within these bounds, as it takes to show a curve."""
+        bottom, top = self.encoding.level(self.unrounded(np.array([low, high])))[:, self.free]
+        return ~self.discrete | (top - bottom > 1)
+
+    def clear_of_rounding(self, edge: Array, side: int) -> Array:
+        """A bound on that side, moved so that no point within it rounds to a value beyond it."""
+        encoding, [point] = self.encoding, self.unrounded(edge[None])
+        level = encoding.level(point)
+        level -= side * (side * (encoding.at_level(level) - point) > 1e-9)
+        return np.where(self.discrete, self.of(encoding.at_level(level + side / 4)), edge)
+
+    def straddle(
+        self, centres: Array, offsets: Array, low: Array | float = -1, high: Array | float = 1
+    ) -> tuple[Array, Array]:
         """The points at centre ± offset. Where both would round to one value, one steps away."""
         encoding = self.encoding
         plus, minus = self.unrounded(centres + offsets), self.unrounded(centres - offsets)
         if not self.discrete.any():
             return plus, minus
+        ends = self.unrounded(np.array([low, high]).reshape(2, -1))
+        plus, minus, (bottom, top) = plus.clip(*ends), minus.clip(*ends), encoding.level(ends)
         level, other = encoding.level(plus), encoding.level(minus)
         stuck = (level == other) & encoding.discrete & (encoding.levels > 1)
         below = (plus + minus) / 2 < encoding.at_level(level)
-        lower = np.clip(level - below, 0, np.maximum(encoding.levels - 2, 0))
+        lower = np.maximum(np.minimum(np.maximum(level - below, bottom), top - 1), 0)
         rising = np.zeros(plus.shape, bool)
         rising[:, self.free] = offsets > 0
         plus = np.where(stuck, encoding.at_level(lower + rising), plus)

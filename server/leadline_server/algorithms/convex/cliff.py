@@ -13,23 +13,27 @@ from ..splits import clearest_split
 
 VASTLY = 1000  # a steep but smooth wall seldom makes such a jump
 FEWEST_SOUND = 4  # pairs, which show that a whole step either way can be harmless
+FEWEST_BEYOND = 3  # pairs
 LEAST_SOUND = 0.3  # of all results
 NEARLY_ALWAYS = 0.9
 MOST_ROWS = 2000
 
 
 @np.errstate(over="ignore")
-def cliff_line(history: History, worst_of_pairs: Array) -> float:
-    """The value above which results lie beyond a cliff; infinite if there is none."""
-    ranked, values = np.sort(worst_of_pairs)[FEWEST_SOUND - 1 :], history.results["value"]
+def cliff_line(history: History, pairs: Array) -> float:
+    """The value above which results lie beyond a cliff, if any. `pairs` has two in each row."""
+    ranked, values = np.sort(pairs.max(axis=1))[FEWEST_SOUND - 1 :], history.results["value"]
     if len(ranked) < 2 or history.noise.coarse:
         return np.inf
     sizes = np.maximum(np.abs(ranked), abs(values.min()))
     lines = (ranked + VASTLY * sizes)[:-1]
     possible = (sizes > 0) & (ranked >= np.quantile(values, LEAST_SOUND, method="lower"))
     line = float(lines[possible[:-1] & (ranked[1:] > lines)].min(initial=np.inf))
-    if line == np.inf:
-        return line
+    # A sudden change of level lifts both results of a pair, and leaves their difference small.
+    differences = np.ptp(pairs[pairs.max(axis=1) > line], axis=1)
+    lifted = np.sum((differences > 0) & (differences < line / 2))
+    if len(differences) - lifted < max(FEWEST_BEYOND, lifted / 2):
+        return np.inf
     end = min(len(values), np.flatnonzero(values > line)[-1] + MOST_ROWS // 2)
     rows = slice(max(0, end - MOST_ROWS), end)
     points, vast = history.results["point"][rows], values[rows] > line

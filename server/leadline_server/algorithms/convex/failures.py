@@ -29,8 +29,9 @@ def _drawn_in(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
     if not clear.any():
         return plan
     edge = 0.75 * failed + 0.25 * fine
-    low = np.where(clear & (failed < fine), np.maximum(edge, plan.low), plan.low)
-    high = np.where(clear & (failed > fine), np.minimum(edge, plan.high), plan.high)
+    low, high = (_sparing(box, edge, points, lost, side) for side in (-1, 1))
+    low = np.where(clear & (failed < fine), np.maximum(low, plan.low), plan.low)
+    high = np.where(clear & (failed > fine), np.minimum(high, plan.high), plan.high)
     return replace(
         plan,
         low=low,
@@ -40,13 +41,21 @@ def _drawn_in(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
     )
 
 
-def _without_bystanders(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
-    """Lets a bound out again once another parameter explains all its failures, and more.
+def _sparing(box: Box, edge: Array, points: Array, lost: Array, side: int) -> Array:
+    """A discrete parameter's bound, which keeps each value that is short of every failure."""
+    outward = side * points
+    safe = outward.max(axis=0, where=outward < outward[lost].min(axis=0), initial=-np.inf)
+    spared = side * np.maximum(side * edge, safe)
+    return box.clear_of_rounding(np.where(box.discrete, spared, edge), side)
 
-    Parameters that moved together share the blame at first.
+
+def _without_bystanders(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
+    """Lets a bound out again once another parameter explains all its failures, or none is left.
+
+    Parameters that moved together share the blame at first, and failures can be voided.
     """
     edges = np.concatenate([-plan.low, plan.high])
-    if edges.min() == 1 or not lost.any() or lost.all():
+    if edges.min() == 1 or lost.all():
         return plan
     points = box.of(history.ended["point"])
     outward = np.hstack([-points, points])
@@ -55,5 +64,5 @@ def _without_bystanders(plan: Plan, history: History, box: Box, lost: Array) -> 
     for side in np.flatnonzero(edges < 1):
         beyond = outward[lost, side] > edges[side]
         others = explained[beyond].all(axis=0) & (counts > counts[side])
-        edges[side] = 1 if others.any() else edges[side]
+        edges[side] = 1 if others.any() or not beyond.any() else edges[side]
     return replace(plan, low=-edges[: box.size], high=edges[box.size :])

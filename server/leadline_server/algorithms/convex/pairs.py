@@ -38,7 +38,7 @@ class PairLog:
         self._box = box
         points = [(side, float, (box.size,)) for side in ("plus", "minus")]
         values = [("odd", float), ("even", float), ("stage", int), ("resting", bool)]
-        self._rows = Rows([("number", int), ("worst", float), *points, *values])
+        self._rows = Rows([("number", int), ("results", float, (2,)), *points, *values])
         self._single: dict[int, int] = {}  # the row of a pair's only result so far
         self._rows_read = 0
         self.cliff = np.inf  # as of the last call of `pairs`
@@ -59,10 +59,10 @@ class PairLog:
         self._rows_read = len(results)
         if joined:
             self._append(history, *np.array(joined).T)
-        order, worst = np.argsort(self._rows["number"], kind="stable"), self._rows["worst"]
+        order, results = np.argsort(self._rows["number"], kind="stable"), self._rows["results"]
         if not history.versus:  # a difference does not say which side blew up
-            self.cliff = cliff_line(history, worst[~self._rows["resting"]])
-        order = order[worst[order] <= self.cliff]
+            self.cliff = cliff_line(history, results[~self._rows["resting"]])
+        order = order[results.max(axis=1)[order] <= self.cliff]
         return Pairs(*(self._rows[field][order] for field in Pairs._fields))
 
     def _append(
@@ -86,5 +86,5 @@ class PairLog:
             )
         plus, minus = self._box.of(points[rows]), self._box.of(minus)
         pairs = Pairs(plus, minus, odd, even, stage, resting)
-        worst = 2 * np.maximum(halves[rows], halves[others])
-        self._rows.extend(number=number, worst=worst, **pairs._asdict())
+        results = history.results["value"][np.column_stack([rows, others])]
+        self._rows.extend(number=number, results=results, **pairs._asdict())

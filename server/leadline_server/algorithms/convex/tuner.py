@@ -39,7 +39,6 @@ class Convex:
         self._results_a_pair = 1 if self._paired else 2
         self._limiter = Limiter(self._box, options.max_step, options.paired)
         self._hadamard = hadamard(1 << (self._box.size - 1).bit_length(), np.int8)
-        self._curved = encoding.levels[self._box.free] > 2
         self._log = PairLog(self._box)
         self._plans: dict[int, Plan] = {}
 
@@ -107,7 +106,7 @@ class Convex:
             sound = (values := history.results["value"])[values <= self._log.cliff]
             return Recommendation(point, Estimate(float(np.median(sound))))
         behind = self._plans_behind(history, pairs)
-        bowl = plans.fit(pairs, behind, plan, self._curved)
+        bowl = plans.fit(pairs, behind, plan, self._box.curved(plan.low, plan.high))
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
@@ -162,7 +161,7 @@ class Convex:
             radius *= 1 - WANDER
         short = SHORT + 0.27 * (1 - plan.scale)
         offsets = radius * signs * np.where(lottery < short, SHORT_SIZE, 1)
-        plus, minus = box.straddle(centres, offsets)
+        plus, minus = box.straddle(centres, offsets, plan.low, plan.high)
         if self._live and not self._paired and resting.any():
             plus[resting[:, 0]] = minus[resting[:, 0]] = box.points(plan.estimate[None])
         return plus, minus, resting[:, 0]
@@ -204,7 +203,7 @@ class Convex:
         plan = avoiding_failures(plan, history, self._box, self._log.cliff)
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
-        bowl = plans.fit(pairs, behind, plan, self._curved)
+        bowl = plans.fit(pairs, behind, plan, self._box.curved(plan.low, plan.high))
         farthest = self._limiter.farthest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, farthest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
