@@ -148,6 +148,35 @@ def test_convex_draws_back_from_a_cliff(one_api, beyond):
     assert "vastly worse" in study.best()["summary"]
 
 
+@pytest.mark.parametrize("algorithm", ["convex", {"name": "convex", "goal": "regret"}])
+@pytest.mark.parametrize("beyond", [None, 1e9])
+def test_an_integer_stays_on_the_last_value_that_works(one_api, algorithm, beyond):
+    space, objective = PLANE | {"k": leadline.Int(1, 4)}, noisy(bowl)
+    study = one_api.study(space, algorithm=algorithm, budget=400)
+    trials = study.run(lambda x, y, k: beyond if k > 2 else objective(x=x, y=y) - k, count=20)
+    assert point(study) == pytest.approx([0.3, -0.2, 2], abs=0.15)
+    assert max(trial["params"]["k"] for trial in trials[-100:]) == 2
+
+
+def test_voiding_the_failures_opens_their_region_again(one_api):
+    study = one_api.study(PLANE, algorithm="convex")
+    for trial in study.run(lambda x, y: None if x > 0.1 else bowl(x, y), rounds=5, count=20):
+        if trial["state"] == "failed":
+            study.call("POST", f"/trials/{trial['number']}/void")
+    study.run(bowl, rounds=5, count=20)
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.02)
+
+
+def test_a_sudden_change_of_level_is_no_cliff(one_api):
+    study, objective = (
+        one_api.study(PLANE, algorithm=LIVE, baseline={"x": -0.8, "y": 0.7}),
+        noisy(bowl),
+    )
+    study.run(objective, rounds=1, count=20)
+    study.run(lambda x, y: objective(x=x, y=y) + 1e4, rounds=14, count=20)
+    assert point(study) == pytest.approx([0.3, -0.2], abs=0.15)
+
+
 def test_vast_costs_that_strike_anywhere_stay_in_the_mean(one_api):
     study, rng = one_api.study(PLANE, algorithm="convex", budget=400), np.random.default_rng(0)
     study.run(lambda x, y: bowl(x, y) + 1e6 * (rng.random() < 0.2), count=20)

@@ -262,6 +262,7 @@ def test_utf8_needs_no_bom(imported, word):
         ("p,n,loss\na,1,1\nb,4,2\nTotal,5,3\nMax,4,2\n", [["a", 1], ["b", 4]]),
         ("x,loss\n1.10,1\n1.25,2\n2.5,3\n", [[1.1], [1.25], [2.5]]),
         ("Python,loss\n3.10,1\n3.11,2\nnightly,3\n", [["3.10"], ["3.11"], ["nightly"]]),
+        ("risk_aversion,loss\n1.50,1\n2.10,2\n", [[1.5], [2.1]]),
         ("b;loss\nWAHR;1\nFALSCH;2\n", [[True], [False]]),
         ("d,loss\n,1\n3,2\n5,3\n3,4\n5,5\n", [[None], [3], [5], [3], [5]]),
     ],

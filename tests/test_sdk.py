@@ -46,8 +46,8 @@ def test_a_batch_is_told_in_one_call(study):
 
 
 def test_a_batch_takes_exceptions_and_masked_values_as_failures(study):
-    study.tell_batch(study.ask_batch(2), [MemoryError("too wide"), np.ma.masked])
-    failures = ["MemoryError: too wide", "the value was NaN"]
+    study.tell_batch(study.ask_batch(3), [MemoryError("too wide"), np.ma.masked, leadline.Pruned()])
+    failures = ["MemoryError: too wide", "the value was NaN", None]
     assert [trial["failure"] for trial in study.trials()] == failures
 
 

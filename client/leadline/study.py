@@ -12,7 +12,14 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 from .best import Best
-from .errors import InvalidInputError, NoResultsError, NotFoundError, StudyDone, WaitTimeoutError
+from .errors import (
+    InvalidInputError,
+    NoResultsError,
+    NotFoundError,
+    Pruned,
+    StudyDone,
+    WaitTimeoutError,
+)
 from .loop import Objective, optimize
 from .space import given
 from .trial import Metrics, Trial, Value, failure, measurement, telling
@@ -243,11 +250,13 @@ def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
 def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
     if items is None:
         return [None] * count
-    if hasattr(items, "iterrows"):  # a data frame would give its columns' names
+    if hasattr(items, "iterrows"):  # a pandas frame would give its columns' names
         items = [
             dict(row) if len(row) > 1 or name == "metrics" else row.item()
             for _, row in items.iterrows()
         ]
+    elif hasattr(items, "columns"):  # other tables would give whole columns
+        raise InvalidInputError(f"{name}: give a pandas data frame, or a list of this table's rows")
     # A dict would give its keys, and a set has no order.
     listable = isinstance(items, Iterable) and not isinstance(items, Mapping | Set | str)
     if listable and len(listed := list(items)) == count:
@@ -256,6 +265,8 @@ def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
 
 
 def _result(trial: Trial, value: Any, sem: Any, metrics: Any) -> dict[str, Any]:
+    if isinstance(value, Pruned):
+        return {"pruned": True}
     try:
         return failure(value) if isinstance(value, Exception) else measurement(value, sem, metrics)
     except InvalidInputError as error:

@@ -21,6 +21,7 @@ FOOTER = 20  # summaries that may stand below the table
 SUMMARY = re.compile(r"(average|avg|mean|median|total|sum|min|max|best|std|stdev):?", re.I)
 EXCEL_ERROR = re.compile(r"#[¡¿]?[A-Z][A-Z/0.]*[!?]?")  # as #DIV/0!, in any language
 VERSION = re.compile(r"([1-9]\d*)\.(\d\d?)(?:\.\d+)?")
+VERSION_NAME = re.compile(r"(?<![A-Za-z])(?i:version|python)|[a-z]Version")  # not "aversion"
 ABSENT: Any = object()
 
 
@@ -89,8 +90,9 @@ class Sheet:
         if parameter is None:
             literal += self._versions(column, cells)
             literal += self._notation.lists(cells)
-        elif any(map(LIST.fullmatch, texts)):
-            literal += filter(LIST.fullmatch, cells)
+        for kind in (LIST, VERSION):
+            if any(map(kind.fullmatch, texts)):
+                literal += filter(kind.fullmatch, cells - numbers)
         return self._read(column, self._value, literal)
 
     def check_for_lists(self, columns: set[int]) -> None:
@@ -121,14 +123,13 @@ class Sheet:
         """The cells, if they are versions among which 3.10 must not become 3.1."""
         cells = {text for text in cells if text.lower() not in MISSING}
         found = [version for text in cells if (version := VERSION.fullmatch(text))]
-        tens = [version for version in found if version[2] in ("10", "20")]
-        if tens and re.search("version|python", self.header[column], re.I):
+        if VERSION_NAME.search(self.header[column]) and any(len(v[2]) > 1 for v in found):
             return {text for text in cells if NUMBER_LIKE.fullmatch(text)}
         if len(found) < len(cells):
             return set()
         # No program writes 3.9 beside 3.10 for numbers, but a person might.
         short = {version[1] for version in found if len(version[2]) == 1}
-        doubtful = {version[0] for version in tens if version[1] in short}
+        doubtful = {v[0] for v in found if v[1] in short and v[2] in ("10", "20")}
         for index, row in enumerate(() if self._given_decimal else self.rows):
             if (text := row[column]) in doubtful:
                 raise self.fault(

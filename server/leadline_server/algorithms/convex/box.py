@@ -47,7 +47,7 @@ class Box:
         return gap * stepped[self.free]
 
     def curved(self, low: Array, high: Array) -> Array:
-        """Which parameters have over two values within these bounds, as it takes to show a curve."""
+        """Which parameters have over two values within these bounds, and so can show a curve."""
         bottom, top = self.encoding.level(self.unrounded(np.array([low, high])))[:, self.free]
         return ~self.discrete | (top - bottom > 1)
 

@@ -16,34 +16,41 @@ FEWEST_SOUND = 4  # pairs, which show that a whole step either way can be harmle
 FEWEST_BEYOND = 3  # pairs
 LEAST_SOUND = 0.3  # of all results
 NEARLY_ALWAYS = 0.9
+BY_CHANCE = 0.001
 MOST_ROWS = 2000
 
 
 @np.errstate(over="ignore")
 def cliff_line(history: History, pairs: Array) -> float:
     """The value above which results lie beyond a cliff, if any. `pairs` has two in each row."""
-    ranked, values = np.sort(pairs.max(axis=1))[FEWEST_SOUND - 1 :], history.results["value"]
+    worst, values = pairs.max(axis=1), history.results["value"]
+    ranked = np.sort(worst)[FEWEST_SOUND - 1 :]
     if len(ranked) < 2 or history.noise.coarse:
         return np.inf
     sizes = np.maximum(np.abs(ranked), abs(values.min()))
     lines = (ranked + VASTLY * sizes)[:-1]
     possible = (sizes > 0) & (ranked >= np.quantile(values, LEAST_SOUND, method="lower"))
+    possible &= ranked >= values[history.results["inside"]].min(initial=np.inf)
     line = float(lines[possible[:-1] & (ranked[1:] > lines)].min(initial=np.inf))
     # A sudden change of level lifts both results of a pair, and leaves their difference small.
-    differences = np.ptp(pairs[pairs.max(axis=1) > line], axis=1)
+    differences = np.ptp(pairs[worst > line], axis=1)
     lifted = np.sum((differences > 0) & (differences < line / 2))
-    if len(differences) - lifted < max(FEWEST_BEYOND, lifted / 2):
-        return np.inf
-    end = min(len(values), np.flatnonzero(values > line)[-1] + MOST_ROWS // 2)
-    rows = slice(max(0, end - MOST_ROWS), end)
-    points, vast = history.results["point"][rows], values[rows] > line
+    beyond = len(differences) - lifted >= max(FEWEST_BEYOND, lifted / 2)
+    return line if beyond and _confined(history, values > line) else np.inf
+
+
+def _confined(history: History, vast: Array) -> bool:
+    """Whether these results keep to a region that they all but fill."""
+    last = np.flatnonzero(vast)[-1] + 1
+    rows = slice(max(0, last - MOST_ROWS // 2), last + MOST_ROWS // 2)
+    points, vast = history.results["point"][rows], vast[rows]
     split = clearest_split(history.encoding, points, vast)
-    return line if (split and split.here >= NEARLY_ALWAYS) or _slanted(points, vast) else np.inf
+    return bool(split and split.here >= NEARLY_ALWAYS) or _slanted(points, vast)
 
 
 def _slanted(points: Array, vast: Array) -> bool:
     """Whether vast results clearly lie in one direction, and fill its far end."""
     centred = np.nan_to_num(points - points.mean(axis=0))
     scores = centred @ np.linalg.lstsq(centred, vast)[0]
-    clear = scores @ scores > vast.var() * chdtri(points.shape[1], 0.001)
+    clear = scores @ scores > vast.var() * chdtri(points.shape[1], BY_CHANCE)
     return bool(clear and vast[np.argsort(-scores)[: 1 + vast.sum() // 2]].mean() >= NEARLY_ALWAYS)

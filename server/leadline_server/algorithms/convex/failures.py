@@ -32,6 +32,7 @@ def _drawn_in(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
     low, high = (_sparing(box, edge, points, lost, side) for side in (-1, 1))
     low = np.where(clear & (failed < fine), np.maximum(low, plan.low), plan.low)
     high = np.where(clear & (failed > fine), np.minimum(high, plan.high), plan.high)
+    low, high = np.where(low < high, [low, high], [plan.low, plan.high])
     return replace(
         plan,
         low=low,
@@ -42,11 +43,10 @@ def _drawn_in(plan: Plan, history: History, box: Box, lost: Array) -> Plan:
 
 
 def _sparing(box: Box, edge: Array, points: Array, lost: Array, side: int) -> Array:
-    """A discrete parameter's bound, which keeps each value that is short of every failure."""
+    """A bound at the edge, or further out if a value there is short of every failure."""
     outward = side * points
     safe = outward.max(axis=0, where=outward < outward[lost].min(axis=0), initial=-np.inf)
-    spared = side * np.maximum(side * edge, safe)
-    return box.clear_of_rounding(np.where(box.discrete, spared, edge), side)
+    return box.clear_of_rounding(side * np.maximum(side * edge, safe), side)
 
 
 def _without_bystanders(plan: Plan, history: History, box: Box, lost: Array) -> Plan:

@@ -59,10 +59,10 @@ class PairLog:
         self._rows_read = len(results)
         if joined:
             self._append(history, *np.array(joined).T)
-        order, results = np.argsort(self._rows["number"], kind="stable"), self._rows["results"]
+        order, values = np.argsort(self._rows["number"], kind="stable"), self._rows["results"]
         if not history.versus:  # a difference does not say which side blew up
-            self.cliff = cliff_line(history, results[~self._rows["resting"]])
-        order = order[results.max(axis=1)[order] <= self.cliff]
+            self.cliff = cliff_line(history, values[~self._rows["resting"]])
+        order = order[values.max(axis=1)[order] <= self.cliff]
         return Pairs(*(self._rows[field][order] for field in Pairs._fields))
 
     def _append(
