@@ -257,6 +257,12 @@ def test_odd_values_never_break_a_suggestion(one_api, algorithm, values, no_fail
     assert np.all(np.abs(point(study)) <= 1)
 
 
+def test_the_largest_float_leaves_a_study_that_can_be_exported(api, no_failed_fit):
+    study = api.study(PLANE, algorithm=LIVE, budget=100)
+    study.run(lambda x, y: 1.7e308 if x > 0 else bowl(x, y), count=10)
+    assert len(study.call("GET", "/export")["trials"]) == 100
+
+
 @pytest.mark.parametrize("algorithm", BOTH)
 def test_the_search_goes_on_after_an_edit(one_api, algorithm, no_failed_fit):
     study = one_api.study({"x": UNIT}, algorithm=algorithm, budget=51)

@@ -78,6 +78,7 @@ def _nearby(box: Box, pairs: Pairs, since_edit: Array, point: Array, bent: bool)
     return rows[np.argsort(distances)[: max(FEWEST, len(rows) // 8)]]
 
 
+@np.errstate(over="ignore")
 def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) -> Estimate:
     """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
     rows = _nearby(box, pairs, since_edit, point, bowl.bent)
@@ -96,8 +97,8 @@ def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) 
         np.std(levels[some] - features[:, : bowl.terms] @ bowl.theta, ddof=1)
     )
     half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
-    interval = None if stale else (value + error - half, value + error + half)
-    return Estimate(value + error, interval)
+    value, low, high = np.nan_to_num(value + error + np.array([0, -half, half])).tolist()
+    return Estimate(value, None if stale else (low, high))
 
 
 def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:

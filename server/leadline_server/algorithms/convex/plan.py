@@ -93,18 +93,20 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl
     return Bowl(recent, origin, plan.bias, origin - np.mean(biased or [origin], axis=0), curved)
 
 
+@np.errstate(over="ignore")
 def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
     """The plan with a new estimate, no further from the last than the probes can vouch for."""
-    slope, damping = bowl.unit * bowl.theta[: bowl.d], 1.0
+    slope, damping = np.nan_to_num(bowl.unit * bowl.theta[: bowl.d]), 1.0  # JSON has no infinity
+    earlier = None if plan.slope is None else (plan.slope[1] / bowl.unit).clip(-1e100, 1e100)
     if plan.slope is not None and not bowl.full:
         # A diagonal H overshoots where parameters are coupled, and the gradient then turns round.
-        step, turn = bowl.origin - plan.slope[0], (slope - plan.slope[1]) / bowl.unit
+        step, turn = bowl.origin - plan.slope[0], bowl.theta[: bowl.d] - earlier
         expected = step @ bowl.curvature() @ step
         damping = max(1.0, 0.8 * plan.damping, step @ turn / (2 * expected) if expected else 0)
     trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 1.5 * plan.stride)
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
     estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
-    onward = plan.slope is not None and _aligned(bowl.theta[: bowl.d], plan.slope[1] / bowl.unit)
+    onward = earlier is not None and _aligned(bowl.theta[: bowl.d], earlier)
     widths = np.sqrt(np.linalg.inv(bowl.curvature()).diagonal())
     return replace(
         plan,
@@ -113,7 +115,7 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)),
         caution=max(0.03, 0.7 * plan.caution) if onward else min(1, 2 * plan.caution),
         bent=plan.bent or bowl.bent,
-        bias=bowl.unit * bowl.proven_bias,
+        bias=float(np.nan_to_num(bowl.unit * bowl.proven_bias)),
         damping=damping,
         slope=np.array([bowl.origin, slope]),
     )
