@@ -178,22 +178,20 @@ def test_only_a_backup_is_restored(tmp_path, cli, content):
     assert not (tmp_path / "a.db").exists()
 
 
-def test_schemathesis_finds_no_fault_and_no_mismatch(new_database, tmp_path):
+def test_schemathesis_finds_no_fault_and_no_mismatch(postgres, tmp_path):
+    """On the database that refuses more."""
     matched = ("status_code", "content_type", "response_schema", "response_headers")
     checks = ",".join(["not_a_server_error", *(f"{part}_conformance" for part in matched)])
     (tmp_path / "schemathesis.toml").write_text(
         '[[operations]]\ninclude-path-regex = "/studies/.*/"\n'
         'parameters = { name = "known", number = 0 }'
     )
-    database = new_database()
-    # Most of fuzzing's time goes into making cases, so only the stricter database gets them.
-    phases = "coverage,fuzzing" if "://" in database else "coverage"
-    with leadline.local(database) as client:
+    with leadline.local(postgres.new_database()) as client:
         study = client.study("known", GRID, algorithm="random")
         study.optimize(lambda trial: trial.params["x"], 8, progress=False)
         run = [Path(sys.executable).with_name("schemathesis"), "run", f"{client.url}/openapi.json"]
         run += ["--checks", checks, "--header", f"Authorization: Bearer {client.token}"]
-        run += ["--max-examples", "15", "--seed", "0", "--phases", phases]
+        run += ["--max-examples", "15", "--seed", "0", "--phases", "coverage,fuzzing"]
         run += ["--suppress-health-check", "all"]
         result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-6000:]
