@@ -104,6 +104,12 @@ def test_advice_says_where_trials_diverge_and_the_map_leaves_them_out(one_api):
     assert np.max(study.call("GET", "/map?x=x&y=y")["values"]) <= 1
 
 
+def test_values_that_soar_without_a_jump_leave_the_plots_room_for_the_rest(one_api):
+    study = one_api.study()
+    study.add(*({"params": {"x": x}, "value": 10.0 ** max(0, x) + x / 20} for x in range(-10, 11)))
+    assert max(study.call("GET", "/analysis")["effects"]["x"]["values"]) < 1e6
+
+
 def test_advice_says_whether_more_trials_will_help(one_api):
     study = one_api.study(algorithm="greedy")
     study.run(lambda x: (x - 3) ** 2, rounds=6)

@@ -82,5 +82,6 @@ class Landscape:
 
 def _diverged_above(history: History, data: Data) -> float:
     """The line that the answer goes by. A plot needs one also where values soar without a jump."""
-    line = dividing_line(history, history, data)
-    return line if line < np.inf else float(Gaps(data.values).value(np.array(FARTHEST_SHOWN)))
+    if (line := dividing_line(history, history, data)) < data.values.max():
+        return line
+    return float(Gaps(data.values).value(np.array(FARTHEST_SHOWN)))
