@@ -40,9 +40,9 @@ def dividing_line(study: History, metric: History, data: Data) -> float:
     return np.inf if lucky or like_a_loss or acceptable else line
 
 
-def line_among(values: Array) -> float:
+def line_among(values: Array, usable: Array) -> float:
     """For values in no known order. To be cautious, the worst stand in for the opening."""
-    return _first_jump(np.sort(values)[::-1], values.min())
+    return _first_jump(np.sort(values)[::-1], values[usable].min(initial=np.inf))
 
 
 def _follow_a_pattern(history: History, sound: Array) -> bool:

@@ -33,12 +33,12 @@ class Earlier:
         self._ours, self._theirs = encoding, Encoding(source.space)
         points, values = self._theirs.encode(source.params), np.array(source.values)
         data = Data(points, values, np.full(len(values), np.nan), np.ones(len(values), bool))
-        data = levelled(data, line_among(values))
+        ruled_out = np.isin(np.arange(len(points)), source.ruled_out)
+        data = levelled(data, line_among(values, ~ruled_out))
         rng = np.random.default_rng([seed, 6])
         fit = Surrogate(self._theirs, Setting(seed)).settled_fit(data, rng)
         self._network = fit.network
         fitted = self._network(points)[:, 0]
-        ruled_out = np.isin(np.arange(len(points)), source.ruled_out)
         order = np.lexsort((fitted, ruled_out))
         leader = order[0]
         self._leader, self._lowest = points[leader], fitted[leader]
