@@ -6,10 +6,8 @@ import re
 import shutil
 
 import pytest
-import torch
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
-from threadpoolctl import threadpool_limits
 
 import leadline
 from leadline.cli import main
@@ -19,8 +17,6 @@ from .support.postgres import Postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
-torch.set_num_threads(1)
-threadpool_limits(1)
 gc.set_threshold(20_000)  # as a server does
 gc.freeze()
 OUTSIDE = ("LEADLINE_", "SLURM_", "KUBERNETES_", "JOB_COMPLETION_INDEX")

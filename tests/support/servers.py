@@ -12,7 +12,7 @@ from leadline.cli import main
 TOKEN = "a-token-for-tests"
 COMMAND = [sys.executable, "-m", "leadline"]
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["leadline_server.server"])
+FORKS.set_forkserver_preload(["leadline.cli", "leadline_server.server"])
 
 
 def free_port():

@@ -11,6 +11,7 @@ from ..algorithms.encoding import Encoding
 from ..algorithms.greedy.answer import luckiest
 from ..algorithms.history import History
 from ..algorithms.interface import Estimate, NothingFeasible, Recommendation
+from ..algorithms.threads import one_core
 from ..domain.best import Best, Expected, FrontPoint, Gain, Interval, Observed, Recommended
 from ..domain.study import Progress
 from .cache import StudyCache
@@ -34,7 +35,8 @@ def reading(context: Context, ref: StudyRef) -> Iterator[tuple[Progress, StudyCa
         with cache.lock, context.database.read() as db:
             study = find(db, StudyRef(ref.name, study.public_id))
             history = cache.snapshot(db, study)
-        yield study, cache, history
+        with one_core():
+            yield study, cache, history
 
 
 def answer_for(context: Context, study: Progress, cache: StudyCache, history: History) -> Best:

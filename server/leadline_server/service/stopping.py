@@ -3,6 +3,7 @@
 import logging
 from typing import Any
 
+from ..algorithms.threads import one_core
 from ..domain.definition import Definition
 from ..domain.stopping import Checkpoints, is_checkpoint
 from ..storage import trials
@@ -54,7 +55,7 @@ def _verdict(context: Context, ref: StudyRef, trial: TrialRow) -> str | None:
     with context.database.read() as db:
         study = find(db, ref)
         cache = context.caches.get(db, study)
-    with cache.lock:
+    with cache.lock, one_core():
         with context.database.read() as db:
             cache.catch_up(db, study)
         point = cache.history.pending.get(trial["number"])

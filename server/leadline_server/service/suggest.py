@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, repeat
 
 from ..algorithms.interface import Suggestion
+from ..algorithms.threads import one_core
 from ..algorithms.untried import random_untried
 from ..domain.study import Progress
 from ..domain.trial import Ask, Suggestions
@@ -56,6 +57,7 @@ def _try_once(
         return [_answer(study, _hand_out(change, ask, cache, unused)) for ask in asks]
 
 
+@one_core()
 def _suggestions(cache: StudyCache, count: int) -> list[Suggestion]:
     history = cache.history
     try:

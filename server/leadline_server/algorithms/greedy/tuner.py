@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+import torch
 from torch.quasirandom import SobolEngine
 
 from ..encoding import Array, Encoding, identities
@@ -63,7 +64,7 @@ class Greedy:
     def _even_points(self, start: int, count: int) -> Array:
         """The centre, then a scrambled Sobol sequence."""
         sobol = SobolEngine(self._encoding.size, scramble=True, seed=self._setting.seed)
-        points = sobol.fast_forward(start).draw(count).numpy().astype(float)
+        points = sobol.fast_forward(start).draw(count, dtype=torch.float32).numpy().astype(float)
         # In a wide space nearly every point is near some edge, where little is to be learned.
         plain = ~self._encoding.categorical
         plain[list(self._encoding.conditions)] = False
