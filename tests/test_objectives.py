@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,14 @@ def test_results_come_in_any_of_three_forms(api):
     assert "cost" in second["failure"]
     assert study.info()["direction"] == "maximize"
     assert [point["trial"] for point in study.best()["front"]] == [0]
+
+
+def test_a_named_tuple_is_read_by_its_fields_if_they_are_the_objectives(one_client):
+    name = one_client.study(unique_name(), PLANE, objectives=TWO).name
+    study, swapped = one_client.study(name), namedtuple("Result", "cost accuracy")(3, 0.9)
+    study.ask().tell(swapped)
+    study.tell_batch(study.ask_batch(2), [swapped, namedtuple("Other", "score time")(0.9, 3)])
+    assert [trial["metrics"] for trial in study.trials()] == [{"accuracy": 0.9, "cost": 3}] * 3
 
 
 def test_joining_needs_the_same_objectives_in_the_same_order(one_client):

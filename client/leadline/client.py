@@ -90,7 +90,7 @@ class Client:
             fix = "pass update=True to change it" if field in EDITABLE else "it cannot be changed"
             message = f"{name} has {field} {info[field]}, not {value}; {fix}"
             warnings.warn(message, StudyMismatchWarning, stacklevel=2)
-        study.await_metrics(info)
+        study.expect_results(info)
         return study
 
     def _existing(self, path: str) -> Any:

@@ -36,6 +36,8 @@ TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name not in ("stu
 class Study:
     """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
 
+    _objectives: Set[str] = frozenset()
+
     def __init__(self, connection: "Connection", name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
         self._awaited: set[str] = set()  # constrained metrics that have not been warned of
@@ -159,8 +161,14 @@ class Study:
             raise InvalidInputError(f"trial: it is from {known.study.name}, not from {self.name}")
         return known
 
-    def await_metrics(self, info: dict[str, Any]) -> None:
-        self._awaited = {*info["constrained_metrics"]} - {*(info["objectives"] or ())}
+    def expect_results(self, info: dict[str, Any]) -> None:
+        self._objectives = {*(info["objectives"] or ())}
+        self._awaited = {*info["constrained_metrics"]} - self._objectives
+
+    def by_name(self, value: Any) -> Any:
+        """A named tuple whose fields are the objectives may have them in any order."""
+        named = self._objectives and self._objectives <= {*getattr(value, "_fields", ())}
+        return value._asdict() if named else value
 
     def check_reported(self, metrics: Iterable[str]) -> None:
         """A misspelt parameter in a constraint would pass for a metric until the very end."""
@@ -197,7 +205,7 @@ class Study:
 
     def update(self, **changes: Any) -> None:
         """Change any field that `PATCH` takes, such as `space`, `budget` or `paused`."""
-        self.await_metrics(self.call("PATCH", body=changes))
+        self.expect_results(self.call("PATCH", body=changes))
 
     def void(self, trial: Trial | int) -> None:
         """Make a wrong result count for nothing. `restore` undoes it."""
@@ -267,8 +275,10 @@ def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
 def _result(trial: Trial, value: Any, sem: Any, metrics: Any) -> dict[str, Any]:
     if isinstance(value, Pruned):
         return {"pruned": True}
+    if isinstance(value, Exception):
+        return failure(value)
     try:
-        return failure(value) if isinstance(value, Exception) else measurement(value, sem, metrics)
+        return measurement(trial.study.by_name(value), sem, metrics)
     except InvalidInputError as error:
         raise InvalidInputError(f"trial {trial.number}: {error}") from None
 

@@ -66,7 +66,7 @@ class Trial:
         """Report the result. NaN or infinity fails the trial."""
         if self.in_loop and self.cut_short:
             return  # what a stopped objective has then is no final value
-        result = measurement(value, sem, metrics)
+        result = measurement(self.study.by_name(value), sem, metrics)
         with telling([self], [result]):
             self._send("report", result)
 
@@ -81,7 +81,7 @@ class Trial:
         """Report progress. True means that the trial has ended, so training can stop."""
         if step is None:  # the server would take it for the final value
             raise InvalidInputError("step: give a whole number, or call tell for the final value")
-        result = measurement(value, sem, metrics)
+        result = measurement(self.study.by_name(value), sem, metrics)
         stop = self._send("report", result | {"step": step})
         # After a NaN the run has ended by itself, and may still return its best value.
         self.cut_short = stop and not self._heard_stop and _is_finite(result)
