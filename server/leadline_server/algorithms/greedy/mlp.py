@@ -1,12 +1,15 @@
 """`greedy-mlp`, the published loop: explore, then train a network and try its minimiser."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from ...domain.algorithm import MlpOptions
 from ..encoding import Array, Encoding
@@ -99,17 +102,13 @@ class GreedyMlp(RecommendsTried):
         targets = torch.tensor(Warp(Gaps(values).of(values)).targets, dtype=torch.float32)
         inputs = self._seen(history.ended["point"][:rows])
         noise = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        optimizer = torch.optim.Adam(
-            network.weights, RATE, weight_decay=2 * RIDGE / rows, fused=True
-        )
+        descend = _adam(network.weights, 2 * RIDGE / rows)
         for step in range(steps):
             batch = rng.integers(rows, size=MINIBATCH) if rows > MINIBATCH else slice(None)
-            optimizer.zero_grad()
-            torch.nn.functional.mse_loss(network(inputs[batch]), targets[batch]).backward()
-            optimizer.step()
+            descend(torch.nn.functional.mse_loss(network(inputs[batch]), targets[batch]))
             if shake := self._options.training_noise * (1 - step / steps):
                 for weight in network.weights:
-                    weight.data += shake * torch.randn(weight.shape, generator=noise)
+                    weight.data += shake * torch.empty_like(weight).normal_(generator=noise)
 
     def _ranked(self, network: Perceptron, history: History, rng: np.random.Generator) -> Array:
         @torch.no_grad()
@@ -120,6 +119,20 @@ class GreedyMlp(RecommendsTried):
 
     def _seen(self, points: Array) -> Tensor:
         return torch.from_numpy(2 * self._inputs(points)[0])
+
+
+def _adam(weights: list[Tensor], decay: float) -> Callable[[Tensor], None]:
+    """Takes one step down a loss. The class `Adam` spends seconds loading torch's compiler."""
+    means, squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+    counts = [weight.new_zeros(()) for weight in weights]
+    step = partial(adam, lr=RATE, weight_decay=decay, beta1=0.9, beta2=0.999, eps=1e-8, fused=True)
+
+    def descend(loss: Tensor) -> None:
+        slopes = list(torch.autograd.grad(loss, weights))
+        with torch.no_grad():
+            step(weights, slopes, means, squares, [], counts, amsgrad=False, maximize=False)
+
+    return descend
 
 
 def _failures_as_worst(values: Array) -> Array:
