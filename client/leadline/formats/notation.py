@@ -24,7 +24,7 @@ class Notation:
         self, rows: list[list[str]], separator: str, decimal: str | None, day_first: bool | None
     ) -> None:
         self._rows, self._separator = rows, separator
-        self._given_decimal, self._given_order = decimal, day_first
+        self.given_decimal, self._given_order = decimal, day_first
 
     def number(self, text: str) -> float | str:
         """For a cell that looks like one. If it is not, as 1.2.3 is not, it stays text."""
@@ -56,7 +56,7 @@ class Notation:
 
     def first_list(self, columns: set[int]) -> tuple[int, int] | None:
         """Its row and column, if every decimal comma could be a list's, in one of these columns."""
-        if self._separator != "," or self._given_decimal or self._decimal != ",":
+        if self._separator != "," or self.given_decimal or self._decimal != ",":
             return None
         first = None
         for row, cells in enumerate(self._rows):
@@ -80,8 +80,8 @@ class Notation:
 
     @cached_property
     def _decimal(self) -> str | None:
-        if self._given_decimal:
-            return self._given_decimal
+        if self.given_decimal:
+            return self.given_decimal
         found = None
         for number in map(_tidied, filter(NUMBER_LIKE.fullmatch, self._cells())):
             marks = re.findall(r"[.,]", number)

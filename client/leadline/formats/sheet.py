@@ -39,7 +39,7 @@ class Sheet:
         decimal: str | None = None,
         day_first: bool | None = None,
     ) -> None:
-        self.path, self._given_decimal, text = path, decimal, read_text(path)
+        self.path, text = path, read_text(path)
         csv.field_size_limit(len(text) + 1)
         self._separator, start = _layout(text, is_known)
         reader = csv.reader(
@@ -130,7 +130,7 @@ class Sheet:
         # No program writes 3.9 beside 3.10 for numbers, but a person might.
         short = {version[1] for version in found if len(version[2]) == 1}
         doubtful = {v[0] for v in found if v[1] in short and v[2] in ("10", "20")}
-        for index, row in enumerate(() if self._given_decimal else self.rows):
+        for index, row in enumerate(() if self._notation.given_decimal else self.rows):
             if (text := row[column]) in doubtful:
                 raise self.fault(
                     index,

@@ -41,10 +41,22 @@ class PairLog:
         self._rows = Rows([("number", int), ("results", float, (2,)), *points, *values])
         self._single: dict[int, int] = {}  # the row of a pair's only result so far
         self._rows_read = 0
-        self.cliff = np.inf  # as of the last call of `pairs`
+        self._cliff = np.inf
 
     def pairs(self, history: History) -> Pairs:
         """In the order they were handed out, without those that reach over a cliff."""
+        cliff = self.cliff(history)
+        order = np.argsort(self._rows["number"], kind="stable")
+        order = order[self._rows["results"].max(axis=1)[order] <= cliff]
+        return Pairs(*(self._rows[field][order] for field in Pairs._fields))
+
+    def cliff(self, history: History) -> float:
+        """The value above which a result lies beyond one."""
+        if self._rows_read < len(history.results):
+            self._read(history)
+        return self._cliff
+
+    def _read(self, history: History) -> None:
         results, joined = history.results, []
         for row, number in enumerate(
             results["number"][self._rows_read :].tolist(), self._rows_read
@@ -59,11 +71,8 @@ class PairLog:
         self._rows_read = len(results)
         if joined:
             self._append(history, *np.array(joined).T)
-        order, values = np.argsort(self._rows["number"], kind="stable"), self._rows["results"]
         if not history.versus:  # a difference does not say which side blew up
-            self.cliff = cliff_line(history, values[~self._rows["resting"]])
-        order = order[values.max(axis=1)[order] <= self.cliff]
-        return Pairs(*(self._rows[field][order] for field in Pairs._fields))
+            self._cliff = cliff_line(history, self._rows["results"][~self._rows["resting"]])
 
     def _append(
         self,

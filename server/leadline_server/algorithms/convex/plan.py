@@ -8,6 +8,7 @@ import numpy as np
 from ..encoding import Array
 from ..history import Memo
 from .bowl import Bowl
+from .box import Box
 from .pairs import Pairs
 from .regression import MOST_COUPLED
 
@@ -70,7 +71,7 @@ def enough_pairs(d: int) -> int:
     return 3 * d + 6
 
 
-def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl:
+def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
     suspect = plan.bent or plan.bias > 0
@@ -90,7 +91,8 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, curved: Array) -> Bowl
         for old in plans.values()
         if old.scale > FAR_WIDER * plan.scale and old.slope is not None
     ]
-    return Bowl(recent, origin, plan.bias, origin - np.mean(biased or [origin], axis=0), curved)
+    shift = origin - np.mean(biased or [origin], axis=0)
+    return Bowl(recent, origin, plan.bias, shift, box.curved(plan.low, plan.high))
 
 
 @np.errstate(over="ignore")

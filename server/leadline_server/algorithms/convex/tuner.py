@@ -93,7 +93,7 @@ class Convex:
         advice = self._advice(history)
         if history.noise.games and not self._paired:
             advice = as_rate(advice, history)
-        diverged = history.results["value"] > self._log.cliff
+        diverged = history.results["value"] > self._log.cliff(history)
         if diverged[history.rows_at(self._setting.baseline)].any():  # beyond what was fitted
             advice = replace(advice, gain=None)
         return replace(advice, trial=history.trial_at(advice.point), diverged=int(diverged.sum()))
@@ -103,10 +103,10 @@ class Convex:
         pairs = self._log.pairs(history)
         if pairs.probes < plans.enough_pairs(self._box.size):
             point = self._box.points(plan.estimate[None])[0]
-            sound = (values := history.results["value"])[values <= self._log.cliff]
+            sound = (values := history.results["value"])[values <= self._log.cliff(history)]
             return Recommendation(point, Estimate(float(np.median(sound))))
         behind = self._plans_behind(history, pairs)
-        bowl = plans.fit(pairs, behind, plan, self._box.curved(plan.low, plan.high))
+        bowl = plans.fit(pairs, behind, plan, self._box)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
@@ -200,10 +200,10 @@ class Convex:
         behind = self._plans_behind(history, pairs)
         coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, list(behind)).sum()))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
-        plan = avoiding_failures(plan, history, self._box, self._log.cliff)
+        plan = avoiding_failures(plan, history, self._box, self._log.cliff(history))
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
-        bowl = plans.fit(pairs, behind, plan, self._box.curved(plan.low, plan.high))
+        bowl = plans.fit(pairs, behind, plan, self._box)
         farthest = self._limiter.farthest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, farthest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)

@@ -18,12 +18,12 @@ SOON = 20  # results
 FEWEST_SOUND = 4  # results, for an answer from them alone
 
 
-def dividing_line(study: History, metric: History, data: Data) -> float:
+def dividing_line(study: History, metric: History, data: Data, most: float | None = None) -> float:
     """Above it, a value has diverged. Early rows place it, since a large fit takes each once.
 
-    `metric` is the study itself, another objective of it, or a constrained metric.
+    `metric` is the study itself, another objective of it, or a metric that may reach `most`.
     """
-    results, most = metric.results["value"][:SMALL], dict(study.limits).get(metric)
+    results = metric.results["value"][:SMALL]
     usable = results[study.eligible[:SMALL]] if most is None else results
     if len(data.values) < 2 or not len(usable):
         return np.inf

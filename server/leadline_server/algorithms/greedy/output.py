@@ -23,7 +23,8 @@ class Output:
 
     def fit(self, study: History, history: History, rng: np.random.Generator, careful: bool) -> Fit:
         data, memo = self.data(history), history.memo.get(history.label)
-        line, most = dividing_line(study, history, data), dict(study.limits).get(history)
+        most = dict(study.limits).get(history)
+        line = dividing_line(study, history, data, most)
         # Left out, such rows would get their neighbours' values, and could join a front.
         alone = careful and history is study and not study.others
         data = left_out(data, line) if alone else levelled(data, line, most)

@@ -107,8 +107,7 @@ def on_divergence(history: History, landscape: Landscape | None) -> Iterator[Adv
 
 
 def _where(encoding: Encoding, points: Array, marked: Array) -> str | None:
-    split = clearest_split(encoding, points[-5000:], marked[-5000:])
-    if split is None or marked.sum() < 3:
+    if marked.sum() < 3 or not (split := clearest_split(encoding, points[-5000:], marked[-5000:])):
         return None
     name = encoding.names[split.column]
     condition = f"{name} {split.relation} {_shown(encoding.decode(split.edge)[name])}"
