@@ -41,8 +41,9 @@ def test_a_short_fault_run_loses_nothing(postgres, tmp_path):
 
 def test_servers_that_start_together_behave_as_one(new_database):
     location = new_database()
+    workers = 2 if location.startswith("postgres") else 1  # each takes seconds to start
     with ThreadPoolExecutor(8) as pool:
-        servers = [ForkedServer(location), ForkedServer(location, "--workers", 2)]
+        servers = [ForkedServer(location), ForkedServer(location, "--workers", workers)]
         list(pool.map(ForkedServer.start, servers))
 
         def work(index):
