@@ -35,8 +35,12 @@ def test_a_named_tuple_is_read_by_its_fields_if_they_are_the_objectives(one_clie
     name = one_client.study(unique_name(), PLANE, objectives=TWO).name
     study, swapped = one_client.study(name), namedtuple("Result", "cost accuracy")(3, 0.9)
     study.ask().tell(swapped)
-    study.tell_batch(study.ask_batch(2), [swapped, namedtuple("Other", "score time")(0.9, 3)])
-    assert [trial["metrics"] for trial in study.trials()] == [{"accuracy": 0.9, "cost": 3}] * 3
+    for fields in ("time accuracy", "Cost Accuracy"):
+        with pytest.raises(leadline.InvalidInputError, match="a number for each"):
+            study.tell(study.ask(key="k"), namedtuple("Near", fields)(3, 0.9))
+    study.tell(study.ask(key="k"), swapped)
+    study.tell_batch(study.ask_batch(2), [swapped, namedtuple("Other", "accuracy time")(0.9, 3)])
+    assert [trial["metrics"] for trial in study.trials()] == [{"accuracy": 0.9, "cost": 3}] * 4
 
 
 def test_joining_needs_the_same_objectives_in_the_same_order(one_client):

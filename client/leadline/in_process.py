@@ -1,5 +1,6 @@
 """The same server, on a thread of this process: for notebooks and single scripts."""
 
+import atexit
 import os
 import secrets
 from collections.abc import Iterator
@@ -48,11 +49,13 @@ class LocalClient(Client):
         self._server.start()
         # This server never comes back once it has gone, so there is no outage to wait out.
         super().__init__(self._server.url, self.token, patience=5)
+        atexit.register(self.close)  # torch aborts the process if it ends in the middle of a fit
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_server": None, "_owner": None}
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         super().close()
         if self._owner == os.getpid():
             self._server.stop()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat
 from .best import Best
 from .errors import (
     InvalidInputError,
+    LeadlineError,
     NoResultsError,
     NotFoundError,
     Pruned,
@@ -36,7 +37,7 @@ TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name not in ("stu
 class Study:
     """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
 
-    _objectives: Set[str] = frozenset()
+    _objectives: tuple[str, ...] = ()
 
     def __init__(self, connection: "Connection", name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
@@ -92,13 +93,25 @@ class Study:
         } | given(timeout=lease)
         rows: list[dict[str, Any]] = []
         while not rows:
-            rows = self._suggested(ask | {"key": uuid.uuid4().hex if key is None else key}, timeout)
+            ask["key"] = uuid.uuid4().hex if key is None else key
+            try:
+                rows = self._suggested(ask, timeout)
+            except KeyboardInterrupt:
+                if key is None:
+                    self._hand_back(ask)
+                raise
             if key is None:  # after a long retry, the trials may have gone to another worker
                 rows = [r for r in rows if (r["state"], r["worker"]) == ("running", ask["worker"])]
         own: dict[str, Any] = {"shared": key is not None} | (
             {} if heartbeat else {"lease_seconds": 0}
         )
         return [Trial(self, **{name: row[name] for name in TRIAL_FIELDS} | own) for row in rows]
+
+    def _hand_back(self, ask: dict[str, Any]) -> None:
+        """The trials of an answer that never came would hold their places until a lease ran out."""
+        with contextlib.suppress(LeadlineError):
+            for row in self.call("POST", "/suggest", ask, patience=0)["trials"]:
+                Trial(self, row["number"], attempt=row["attempt"]).release()
 
     def _suggested(self, ask: dict[str, Any], timeout: float | None) -> list[dict[str, Any]]:
         start, pause, explained = time.monotonic(), 0.02, False
@@ -162,12 +175,15 @@ class Study:
         return known
 
     def expect_results(self, info: dict[str, Any]) -> None:
-        self._objectives = {*(info["objectives"] or ())}
-        self._awaited = {*info["constrained_metrics"]} - self._objectives
+        self._objectives = tuple(info["objectives"] or ())
+        self._awaited = {*info["constrained_metrics"]} - {*self._objectives}
 
     def by_name(self, value: Any) -> Any:
-        """A named tuple whose fields are the objectives may have them in any order."""
-        named = self._objectives and self._objectives <= {*getattr(value, "_fields", ())}
+        """A named tuple is read in order, unless one of its names says otherwise."""
+        places = {name.casefold(): place for place, name in enumerate(self._objectives)}
+        names = enumerate(getattr(value, "_fields", ()))
+        misplaced = any(places.get(name.casefold(), place) != place for place, name in names)
+        named = misplaced or (places and {*self._objectives} <= {*getattr(value, "_fields", ())})
         return value._asdict() if named else value
 
     def check_reported(self, metrics: Iterable[str]) -> None:
@@ -263,7 +279,7 @@ def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
             dict(row) if len(row) > 1 or name == "metrics" else row.item()
             for _, row in items.iterrows()
         ]
-    elif hasattr(items, "columns"):  # other tables would give whole columns
+    elif hasattr(items, "columns") or hasattr(items, "_fields"):  # these would give whole columns
         raise InvalidInputError(f"{name}: give a pandas data frame, or a list of this table's rows")
     # A dict would give its keys, and a set has no order.
     listable = isinstance(items, Iterable) and not isinstance(items, Mapping | Set | str)

@@ -181,6 +181,8 @@ def failure(why: str | BaseException) -> dict[str, Any]:
 
 
 def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:
+    if metrics is not None and not hasattr(metrics, "items"):
+        raise InvalidInputError(f"metrics: give a dict of numbers, not {metrics!r:.100}")
     values: Any = None
     if isinstance(value, Mapping) or _is_labelled_row(value):
         values = {name: _number(f"values.{name}", x) for name, x in value.items()}
