@@ -9,10 +9,11 @@ from sklearn.preprocessing import scale
 from .driver import Function, Task
 
 NOISE = 0.3
-SHAPES: dict[str, Function] = {  # each is z² near zero
+SHAPES: dict[str, Function] = {  # all but the cone are z² near zero
     "quadratic": np.square,
     "log-cosh": lambda z: 2 * (np.logaddexp(3 * z, -3 * z) - np.log(2)) / 9,
     "Huber": lambda z: np.where(np.abs(z) < 0.25, z * z, 0.5 * np.abs(z) - 0.0625),
+    "cone": np.abs,
 }
 DATA_SETS = {
     "breast cancer": datasets.load_breast_cancer,
@@ -66,4 +67,4 @@ def logistic(data_set: str, d: int) -> Task:
         return np.logaddexp(0, -margins).mean(axis=1) + penalty(points)
 
     best = optimize.minimize(loss, np.zeros(d), bounds=[(-1, 1)] * d, tol=1e-14)
-    return Task(best.x, lambda points: loss(points) - best.fun, observe)
+    return Task(best.x, lambda points: loss(points) - best.fun, observe, expected=loss)

@@ -3,19 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ..encoding import Array
 from ..interface import Estimate, Recommendation
 from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
-from .regression import without_outliers
+from .rests import missed_drop, value_at
 
 Z = 1.645  # a normal's 90% interval
 FARTHEST_TRUSTED = 1.5  # times as far as the probes went
 CLEAR = 2.5  # standard deviations
-FEWEST = 3  # pairs, for a value
 
 
 class Baseline(NamedTuple):
@@ -45,14 +43,18 @@ def answer(
     if bowl.paired:
         value = Estimate(-gain, (-high, -low))
     else:
-        value = _value(box, pairs, since_edit, bowl, rounded)
+        value = value_at(box, pairs, since_edit, bowl, rounded)
     noise = bowl.unit * bowl.noise * (2 if bowl.paired else np.sqrt(2))
     # The quadratic must hold that far away: probes or the baseline's own result have to show it.
     distances = np.sqrt(np.mean((reference - bowl.origin) ** 2, axis=0))
     shown = np.all(distances <= FARTHEST_TRUSTED * bowl.extent)
     if baseline and not bowl.paired:
         shown |= abs(baseline.value - value.value - gain) <= Z * doubt + CLEAR * noise
-    holds = shown and bowl.judgeable and not (bowl.bent or bowl.proven_bias)
+    holds = shown and bowl.borne_out
+    if holds and not bowl.paired:
+        missed, doubt = missed_drop(pairs.rows(since_edit).rows(slice(-bowl.count, None)), bowl)
+        holds = abs(missed) <= CLEAR * doubt
+        low, high = min(low, gain + missed - Z * doubt), max(high, gain + missed + Z * doubt)
     return Recommendation(
         point,
         value,
@@ -63,51 +65,20 @@ def answer(
     )
 
 
-def _nearby(box: Box, pairs: Pairs, since_edit: Array, point: Array, bent: bool) -> Array:
-    """The rows that say most of the value at a point."""
-    late = np.arange(len(pairs.odd)) >= len(pairs.odd) // 2
-    # An edit may have changed a scale, an ordinal's ranks, or a value that no probe varies.
-    if (late & since_edit).sum() >= FEWEST:
-        late &= since_edit
-    if (rested := late & pairs.resting).sum() >= FEWEST:
-        return np.flatnonzero(rested)
-    rows = np.flatnonzero(late)
-    if not (bent or box.ranked):
-        return rows
-    distances = np.sum((pairs.plus[rows] - point) ** 2 + (pairs.minus[rows] - point) ** 2, axis=1)
-    return rows[np.argsort(distances)[: max(FEWEST, len(rows) // 8)]]
-
-
-@np.errstate(over="ignore")
-def _value(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array) -> Estimate:
-    """From the pairs that rested at recent estimates, moved to this one along the quadratic."""
-    rows = _nearby(box, pairs, since_edit, point, bowl.bent)
-    near, stale = pairs.rows(rows), not since_edit[rows].all()
-    count, middle = len(near.even), float(np.quantile(near.even, 0.5, method="lower"))
-    levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
-    excess, doubt = bowl.rise(point, np.concatenate([near.plus[-500:], near.minus[-500:]]))
-    # An ordinal's ranks are a scale only by chance.
-    doubt = np.hypot(doubt, excess * (bowl.bent or box.ranked))
-    value = middle + bowl.unit * float(levels.mean()) - excess
-    # The fitted lowest point is lower than the truth there, by twice the error it expects.
-    error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
-    some = slice(None, None, 1 + count // 500)
-    features = (bowl.features(near.plus[some]) + bowl.features(near.minus[some])) / 2
-    spread = bowl.unit * float(
-        np.std(levels[some] - features[:, : bowl.terms] @ bowl.theta, ddof=1)
-    )
-    half = stdtrit(count - 1, 0.95) * np.hypot(spread / np.sqrt(count), np.hypot(doubt, error))
-    value, low, high = np.nan_to_num(value + error + np.array([0, -half, half])).tolist()
-    return Estimate(value, None if stale else (low, high))
-
-
 def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
-    """Two corners, between which each parameter's optimum lies with a chance of 90%."""
+    """Two corners, between which each parameter's optimum lies with a chance of 90% or more."""
     if bowl.flat:
         return np.outer([-1, 1], np.ones(bowl.d))
-    low, high = np.quantile(bowl.possible_lowest(np.random.default_rng(0)), [0.05, 0.95], axis=0)
-    reach = np.array([np.minimum(low - estimate, 0), np.maximum(high - estimate, 0)])
-    reach *= 1.5 if bowl.bent else 1  # H is then only rough
+    rng = np.random.default_rng(0)
+    plain, biased = (
+        np.quantile(bowl.possible_lowest(rng, misfit), [0.05, 0.95], axis=0) - estimate
+        for misfit in (False, True)
+    )
+    widening = 1.5 if bowl.bent else 1  # H is then only rough
+    # Off a quadratic, the step from the probes' centre may itself be wrong.
+    back = (bowl.origin - estimate) * (0 if bowl.borne_out else 1.5)
+    ends = np.vstack([widening * plain, biased, back, np.zeros(bowl.d)])
+    reach = np.array([ends.min(axis=0), ends.max(axis=0)])
     # The estimate stays where noise first looks like a curve. Short of a clear one, only a rising
     # slope rules a side out.
     slope, covariance = bowl.slope(estimate)

@@ -9,6 +9,8 @@ from scipy.optimize import lsq_linear
 from ..encoding import Array
 from .regression import Regression
 
+DRAWS = 200
+
 
 class Bowl(Regression):
     @cached_property
@@ -44,12 +46,15 @@ class Bowl(Regression):
         step = lsq_linear(root / scale, target / scale, bounds, "bvls").x
         return np.clip(self.origin + step, low, high)
 
-    def possible_lowest(self, rng: np.random.Generator, count: int = 200) -> Array:
-        """The lowest points in the box of quadratics that the results leave possible."""
-        sizes = np.sqrt(self.covariance.diagonal())
-        mean, covariance = self.theta / sizes, self.covariance / np.outer(sizes, sizes)
-        thetas = sizes * rng.multivariate_normal(mean, covariance, count, "ignore", method="eigh")
-        slopes, low, high = thetas[:, : self.d], -1 - self.origin, 1 - self.origin
+    def possible_lowest(self, rng: np.random.Generator, misfit: bool) -> Array:
+        """The lowest points in the box of quadratics that the results leave possible.
+
+        With `misfit`, the slope may have any bias that they do not rule out.
+        """
+        thetas, own = _draws(self.theta, self.covariance, rng), slice(self.d)
+        theta, covariance = self._with_misfit
+        slopes = _draws(theta[own], covariance[own, own], rng) if misfit else thetas[:, own]
+        low, high = -1 - self.origin, 1 - self.origin
         curvatures = np.array([self._symmetric(theta[self.d :]) for theta in thetas])
         steps = np.zeros(slopes.shape)
         if self.full:  # a good start, where the descent below is slow
@@ -98,11 +103,17 @@ class Bowl(Regression):
         return ~np.isin(np.arange(self.d), self._i[own - self.d][clear])
 
     def rise(self, start: Array, ends: Array, misfit: bool = False) -> tuple[float, float]:
-        """How much higher the quadratic is at some points than at one, and the doubt in that."""
+        """How much higher the quadratic is at some points than at others, and the doubt."""
         theta, covariance = self._with_misfit if misfit else (self.theta, self.covariance)
-        change = (self.features(ends).mean(axis=0) - self.features(start[None])[0])[: len(theta)]
+        before, after = (self.features(np.atleast_2d(each)).mean(axis=0) for each in (start, ends))
+        change = (after - before)[: len(theta)]
         doubt = np.sqrt(max(change @ covariance @ change, 0))
         return self.unit * float(change @ theta), self.unit * float(doubt)
+
+    @property
+    def borne_out(self) -> bool:
+        """Whether enough pairs have looked for misfit, and found none."""
+        return self.judgeable and not (self.bent or self.proven_bias)
 
     @cached_property
     def flat(self) -> bool:
@@ -111,3 +122,9 @@ class Bowl(Regression):
         return bool(
             special.fdtrc(self.terms, max(self.count - self.terms, 1), size / self.terms) > 0.02
         )
+
+
+def _draws(mean: Array, covariance: Array, rng: np.random.Generator) -> Array:
+    sizes = np.sqrt(covariance.diagonal())
+    scaled = mean / sizes, covariance / np.outer(sizes, sizes)
+    return sizes * rng.multivariate_normal(*scaled, DRAWS, "ignore", method="eigh")

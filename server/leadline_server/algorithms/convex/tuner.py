@@ -25,7 +25,7 @@ from .plan import Plan
 log = logging.getLogger("leadline")
 # The least share of coordinates probed at a smaller size, which shows each one's own curvature.
 SHORT, SHORT_SIZE = 0.2, 0.3
-RESTING_SIZE, AT_REST = 0.02, "at the estimate"
+RESTING_SIZE, AT_REST = 0.001, "at the estimate"  # a wider pair would miss a sharp tip
 SIDESTEP = 0.1  # the chance each way that an integer is probed a level off, which shows its curve
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
 
