@@ -22,8 +22,7 @@ def value_at(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array
     near, stale = pairs.rows(rows), not since_edit[rows].all()
     middle = float(np.quantile(near.even, 0.5, method="lower"))
     levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
-    probed = np.concatenate([near.plus[-MOST_READ:], near.minus[-MOST_READ:]])
-    excess, doubt = bowl.rise(point, probed)
+    excess, doubt = bowl.rise(point, _points(near))
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
     value = middle + bowl.unit * float(levels.mean()) - excess + error
@@ -45,7 +44,7 @@ def missed_drop(pairs: Pairs, bowl: Bowl) -> tuple[float, float]:
     rests, probes = (pairs.rows(first + (pairs.resting[first] == side)) for side in (0, 1))
     drops = without_outliers(probes.even / 2 - rests.even / 2, bowl.unit / 2)
     errors = drops - (_fitted(probes, bowl) - _fitted(rests, bowl))
-    _, doubt = bowl.rise(*(np.concatenate([each.plus, each.minus]) for each in (rests, probes)))
+    _, doubt = bowl.rise(_points(rests), _points(probes))
     # A lone rest counts twice, against the probe on each side.
     noise = bowl.noise * np.sqrt(3 / len(first))
     return bowl.unit * float(errors.mean()), float(np.hypot(bowl.unit * noise, doubt))
@@ -67,7 +66,7 @@ def _nearby(pairs: Pairs, since_edit: Array, point: Array) -> Array:
 def _depth_of_a_tip(pairs: Pairs, bowl: Bowl, point: Array, excess: float) -> float:
     """What `excess` would be on a cone that is as high as the quadratic at the latest probes."""
     probes = pairs.rows(~pairs.resting).rows(slice(-LATEST, None))
-    height, _ = bowl.rise(point, np.concatenate([probes.plus, probes.minus]))
+    height, _ = bowl.rise(point, _points(probes))
     return float(np.sqrt(abs(excess)) * np.sqrt(abs(height)))
 
 
@@ -77,6 +76,10 @@ def _spread(near: Pairs, levels: Array, bowl: Bowl) -> tuple[float, int]:
         return bowl.noise, max(bowl.count - bowl.terms, FEWEST - 1)
     some = slice(None, None, 1 + len(levels) // MOST_READ)
     return float(np.std(levels[some] - _fitted(near.rows(some), bowl), ddof=1)), len(levels) - 1
+
+
+def _points(pairs: Pairs) -> Array:
+    return np.concatenate([pairs.plus[-MOST_READ:], pairs.minus[-MOST_READ:]])
 
 
 def _fitted(pairs: Pairs, bowl: Bowl) -> Array:
