@@ -97,6 +97,15 @@ def test_value_and_gain_are_honest_off_a_quadratic(one_api, power, trials):
     assert held >= 3
 
 
+def test_a_quadratic_that_fits_gives_a_value_and_a_gain_with_few_rests(one_api):
+    algorithm = {"name": "convex", "max_step": {"x": 0.05}}
+    study = one_api.study(PLANE, algorithm=algorithm, baseline={"x": 0, "y": 0.2}, seed=7)
+    study.run(noisy(bowl, 0.02), rounds=15, count=20)
+    best = study.best()
+    assert best["recommended"]["interval"] == pytest.approx([0, 0], abs=0.04)
+    assert best["gain"]["interval"] == pytest.approx([bowl(0, 0.2)] * 2, abs=0.05)
+
+
 def test_convex_reaches_an_optimum_on_a_bound(one_api):
     study = one_api.study(PLANE, algorithm="convex", budget=300)
     study.run(noisy(lambda x, y: (x - 1.5) ** 2 + (y - x / 2) ** 2), count=10)
@@ -311,6 +320,7 @@ def test_an_integer_of_very_few_values_holds_nothing_up(one_api, high):
     study.run(noisy(lambda i, x: i + (x - 0.3) ** 2), count=10)
     assert point(study) == [0, pytest.approx(0.3, abs=0.05)]
     assert study.best()["recommended"]["interval"] == pytest.approx([0, 0], abs=0.1)
+    assert study.best()["recommended"]["param_intervals"]["i"] == [0, 0]
 
 
 @pytest.mark.parametrize("goal", ["error", "regret"])

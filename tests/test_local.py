@@ -14,7 +14,7 @@ from leadline_server.algorithms.greedy.tuner import Greedy
 from .support.api import X, unique_name
 
 INTERRUPTED = """
-import signal, threading, leadline
+import atexit, multiprocessing, signal, threading, time, leadline
 from leadline_server.algorithms.greedy.mlp import GreedyMlp
 
 def interrupted(self, history, count, suggest=GreedyMlp.suggest):
@@ -25,6 +25,15 @@ def interrupted(self, history, count, suggest=GreedyMlp.suggest):
 GreedyMlp.suggest = interrupted
 signal.signal(signal.SIGINT, signal.default_int_handler)
 study = leadline.local().study("a", {"x": leadline.Float(0, 1)}, algorithm="greedy-mlp")
+ending = multiprocessing.get_context("fork").Event()
+atexit.register(ending.set)
+
+def last_words():
+    ending.wait()
+    time.sleep(0.5)
+    study.add([{"params": {"x": 0}, "value": 0}])
+
+multiprocessing.get_context("fork").Process(target=last_words).start()
 study.optimize(lambda trial: trial.params["x"])
 """
 
@@ -72,9 +81,9 @@ def test_torchs_default_type_changes_no_suggestion(one_client):
         torch.set_default_dtype(torch.float32)
 
 
-def test_a_program_may_end_in_the_middle_of_a_fit(tmp_path):
+def test_a_program_may_end_in_mid_fit_and_before_its_workers(tmp_path):
     done = subprocess.run([sys.executable, "-c", INTERRUPTED], cwd=tmp_path, capture_output=True)
     assert done.returncode == -signal.SIGINT, done.stderr
     with leadline.local(tmp_path / "leadline.db") as client:
         counts = client.study("a").info()["counts"]
-    assert counts["running"] == 0 < counts["complete"]
+    assert (counts["running"], counts["complete"]) == (0, 22 + 1)

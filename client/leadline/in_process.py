@@ -1,10 +1,10 @@
 """The same server, on a thread of this process: for notebooks and single scripts."""
 
-import atexit
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.util import Finalize
 from typing import TYPE_CHECKING, Any
 
 from .client import Client
@@ -44,21 +44,20 @@ class LocalClient(Client):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.token = secrets.token_urlsafe(32)
-        self._server = make_server(db=os.fspath(path), token=self.token)
-        self._owner = os.getpid()
-        self._server.start()
+        server = make_server(db=os.fspath(path), token=self.token)
+        server.start()
+        # torch aborts a process that ends in mid-fit. Unlike atexit, this waits for its workers.
+        self._stop: Finalize[None] | None = Finalize(None, server.stop, exitpriority=-1)
         # This server never comes back once it has gone, so there is no outage to wait out.
-        super().__init__(self._server.url, self.token, patience=5)
-        atexit.register(self.close)  # torch aborts the process if it ends in the middle of a fit
+        super().__init__(server.url, self.token, patience=5)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_server": None, "_owner": None}
+        return vars(self) | {"_stop": None}
 
     def close(self) -> None:
-        atexit.unregister(self.close)
         super().close()
-        if self._owner == os.getpid():
-            self._server.stop()
+        if self._stop:
+            self._stop()  # which does nothing in a forked child
 
 
 def local(path: str | os.PathLike[str] = "leadline.db") -> LocalClient:

@@ -110,6 +110,7 @@ class Study:
     def _hand_back(self, ask: dict[str, Any]) -> None:
         """The trials of an answer that never came would hold their places until a lease ran out."""
         with contextlib.suppress(LeadlineError):
+            log.warning("Handing back the trial that was asked for; Ctrl-C again leaves at once")
             for row in self.call("POST", "/suggest", ask, patience=0)["trials"]:
                 Trial(self, row["number"], attempt=row["attempt"]).release()
 

@@ -61,18 +61,19 @@ def answer(
         noise=noise,
         gain=Estimate(gain, (low, high)) if holds else None,
         over_baseline=baseline is not None,
-        bounds=box.points(_parameter_bounds(bowl, estimate)),
+        bounds=box.points(_parameter_bounds(box, bowl, estimate)),
     )
 
 
-def _parameter_bounds(bowl: Bowl, estimate: Array) -> Array:
+def _parameter_bounds(box: Box, bowl: Bowl, estimate: Array) -> Array:
     """Two corners, between which each parameter's optimum lies with a chance of 90% or more."""
     if bowl.flat:
         return np.outer([-1, 1], np.ones(bowl.d))
     rng = np.random.default_rng(0)
+    # Over a few levels, probes have too few widths to rule any bias out.
     plain, biased = (
-        np.quantile(bowl.possible_lowest(rng, misfit), [0.05, 0.95], axis=0) - estimate
-        for misfit in (False, True)
+        np.quantile(bowl.possible_lowest(rng, which), [0.05, 0.95], axis=0) - estimate
+        for which in (np.zeros(bowl.d, bool), box.fine)
     )
     widening = 1.5 if bowl.bent else 1  # H is then only rough
     # Off a quadratic, the step from the probes' centre may itself be wrong.

@@ -46,14 +46,15 @@ class Bowl(Regression):
         step = lsq_linear(root / scale, target / scale, bounds, "bvls").x
         return np.clip(self.origin + step, low, high)
 
-    def possible_lowest(self, rng: np.random.Generator, misfit: bool) -> Array:
+    def possible_lowest(self, rng: np.random.Generator, biased: Array) -> Array:
         """The lowest points in the box of quadratics that the results leave possible.
 
-        With `misfit`, the slope may have any bias that they do not rule out.
+        The slope along a `biased` parameter may have any bias that they do not rule out.
         """
         thetas, own = _draws(self.theta, self.covariance, rng), slice(self.d)
-        theta, covariance = self._with_misfit
-        slopes = _draws(theta[own], covariance[own, own], rng) if misfit else thetas[:, own]
+        slopes, (theta, covariance) = thetas[:, own], self._with_misfit
+        if biased.any():
+            slopes = np.where(biased, _draws(theta[own], covariance[own, own], rng), slopes)
         low, high = -1 - self.origin, 1 - self.origin
         curvatures = np.array([self._symmetric(theta[self.d :]) for theta in thetas])
         steps = np.zeros(slopes.shape)
@@ -114,6 +115,11 @@ class Bowl(Regression):
     def borne_out(self) -> bool:
         """Whether enough pairs have looked for misfit, and found none."""
         return self.judgeable and not (self.bent or self.proven_bias)
+
+    @property
+    def snug(self) -> bool:
+        """Whether, besides, the pairs' means scatter no more than their differences do."""
+        return self.borne_out and self._means_fit
 
     @cached_property
     def flat(self) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 
 from ..encoding import Array, Encoding
 
+FEW_LEVELS = 8
+
 
 class Box:
     def __init__(self, encoding: Encoding) -> None:
@@ -14,6 +16,7 @@ class Box:
         self.free = np.flatnonzero(high > low)
         self.size = len(self.free)
         self.discrete = encoding.discrete[self.free]
+        self.fine = encoding.levels[self.free] > FEW_LEVELS
         self.ranked = any(p.type == "ordinal" and p.levels > 2 for p in encoding.parameters)
         self._middle, self._half = (high + low) / 2, ((high - low) / 2)[self.free]
         self.own_units = self._half * encoding.span[self.free]  # of one unit of the box

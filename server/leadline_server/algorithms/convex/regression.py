@@ -120,6 +120,8 @@ class Regression:
             used = np.tensordot(moments[:, :-1, :-1], covariance, 2) / variances
             variances = np.maximum(errors, 0) / np.maximum(rows_left - used, 1) + 1e-12
         self.noise = float(np.sqrt(variances[0]))  # of half a difference
+        chance = special.fdtri(*np.maximum(rows_left - used, 1)[[-1, 0]], 0.95)
+        self._means_fit = bool(variances[-1] <= chance * variances[0])
         return theta, covariance
 
     def _belief(self, precision: Array, pull: Array) -> Array:

@@ -23,12 +23,15 @@ def value_at(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array
     middle = float(np.quantile(near.even, 0.5, method="lower"))
     levels = without_outliers(near.even / 2 - middle / 2, bowl.unit / 2)  # in the bowl's units
     excess, doubt = bowl.rise(point, _points(near))
+    if not (rested := near.resting.any()):
+        bent_excess, bent_doubt = bowl.rise(point, _points(near), misfit=True)
+        doubt = float(np.hypot(bent_doubt, bent_excess - excess))
     # The fitted lowest point is lower than the truth there, by twice the error it expects.
     error = bowl.unit * bowl.expected_error(point, among=~box.discrete)
     value = middle + bowl.unit * float(levels.mean()) - excess + error
     spread, freedom = _spread(near, levels, bowl)
     # An ordinal's ranks are a scale only by chance, and faint misfit tells over a long move.
-    doubted = excess * (bowl.bent or box.ranked or not near.resting.any())
+    doubted = excess * (bowl.bent or box.ranked or not (rested or bowl.snug))
     doubts = [bowl.unit * spread / np.sqrt(len(rows)), doubt, error, doubted]
     half = stdtrit(freedom, 0.95) * np.hypot.reduce(doubts)
     below = half if bowl.borne_out else np.hypot(half, _depth_of_a_tip(pairs, bowl, point, excess))
@@ -40,7 +43,7 @@ def missed_drop(pairs: Pairs, bowl: Bowl) -> tuple[float, float]:
     """What the quadratic misses of the drop from a probe to a rest next in line, and its doubt."""
     first = np.flatnonzero(np.diff(pairs.resting))[-MOST_READ:]
     if not len(first):
-        return np.inf, 0
+        return 0 if bowl.snug else np.inf, 0
     rests, probes = (pairs.rows(first + (pairs.resting[first] == side)) for side in (0, 1))
     drops = without_outliers(probes.even / 2 - rests.even / 2, bowl.unit / 2)
     errors = drops - (_fitted(probes, bowl) - _fitted(rests, bowl))
