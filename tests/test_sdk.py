@@ -57,7 +57,9 @@ def test_a_data_frame_is_read_by_its_rows_and_its_columns_names(one_client, stud
     study = one_client.study(unique_name(), X, objectives={"a": "minimize", "b": "minimize"})
     frame = pd.DataFrame({"b": [3, 4], "a": [1, 2]})
     study.tell_batch(study.ask_batch(2), frame)
-    study.ask().tell(frame.iloc[0])
+    with pytest.raises(leadline.InvalidInputError, match="metrics: give a dict"):
+        study.tell(0, [1, 3], metrics=(5,))
+    study.ask().tell(frame.iloc[0], metrics=pd.Series({"c": 5, "d": 6}))
     assert [row["value"] for row in study.rows()] == [1, 2, 1]
 
 

@@ -4,7 +4,6 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from multiprocessing.util import Finalize
 from typing import TYPE_CHECKING, Any
 
 from .client import Client
@@ -43,6 +42,8 @@ class LocalClient(Client):
     """Owns its server. A copy in another process is a plain client of that server."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        from multiprocessing.util import Finalize  # which a plain client need not load
+
         self.token = secrets.token_urlsafe(32)
         server = make_server(db=os.fspath(path), token=self.token)
         server.start()

@@ -110,7 +110,7 @@ class Study:
     def _hand_back(self, ask: dict[str, Any]) -> None:
         """The trials of an answer that never came would hold their places until a lease ran out."""
         with contextlib.suppress(LeadlineError):
-            log.warning("Handing back the trial that was asked for; Ctrl-C again leaves at once")
+            log.warning("Handing back any trial that was asked for; Ctrl-C again leaves at once")
             for row in self.call("POST", "/suggest", ask, patience=0)["trials"]:
                 Trial(self, row["number"], attempt=row["attempt"]).release()
 
@@ -181,11 +181,11 @@ class Study:
 
     def by_name(self, value: Any) -> Any:
         """A named tuple is read in order, unless one of its names says otherwise."""
+        if not (self._objectives and (names := getattr(value, "_fields", ()))):
+            return value
         places = {name.casefold(): place for place, name in enumerate(self._objectives)}
-        names = enumerate(getattr(value, "_fields", ()))
-        misplaced = any(places.get(name.casefold(), place) != place for place, name in names)
-        named = misplaced or (places and {*self._objectives} <= {*getattr(value, "_fields", ())})
-        return value._asdict() if named else value
+        misplaced = any(places.get(name.casefold(), i) != i for i, name in enumerate(names))
+        return value._asdict() if misplaced or {*self._objectives} <= {*names} else value
 
     def check_reported(self, metrics: Iterable[str]) -> None:
         """A misspelt parameter in a constraint would pass for a metric until the very end."""

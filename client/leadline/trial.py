@@ -181,19 +181,23 @@ def failure(why: str | BaseException) -> dict[str, Any]:
 
 
 def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:
-    if metrics is not None and not hasattr(metrics, "items"):
-        raise InvalidInputError(f"metrics: give a dict of numbers, not {metrics!r:.100}")
     values: Any = None
     if isinstance(value, Mapping) or _is_labelled_row(value):
-        values = {name: _number(f"values.{name}", x) for name, x in value.items()}
+        values = _by_name("values", value)
     elif isinstance(value, list | tuple) or math.prod(getattr(value, "shape", ())) > 1:
         values = [_number(f"values.{index}", x) for index, x in enumerate(value)]
     return given(
         value=_number("value", value) if values is None else None,
         values=values,
         sem=None if sem is None else _number("sem", sem),
-        metrics=metrics and {name: _number(f"metrics.{name}", x) for name, x in metrics.items()},
+        metrics=None if metrics is None else _by_name("metrics", metrics),
     )
+
+
+def _by_name(field: str, numbers: Any) -> dict[str, float]:
+    if not hasattr(numbers, "items"):
+        raise InvalidInputError(f"{field}: give a dict of numbers, not {numbers!r:.100}")
+    return {name: _number(f"{field}.{name}", x) for name, x in numbers.items()}
 
 
 def _is_labelled_row(value: Any) -> bool:
