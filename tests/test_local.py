@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import torch
 from threadpoolctl import ThreadpoolController
 
@@ -79,6 +80,13 @@ def test_torchs_default_type_changes_no_suggestion(one_client):
         assert tuned(one_client) == expected
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_a_closed_client_says_so(tmp_path):
+    with leadline.local(tmp_path / "a.db") as client:
+        study = client.study("a", X)
+    with pytest.raises(leadline.UnavailableError, match="is closed"):
+        study.ask()
 
 
 def test_a_program_may_end_in_mid_fit_and_before_its_workers(tmp_path):

@@ -43,6 +43,8 @@ class _Session:
 
 
 class Connection:
+    gone = ""  # why the server will never answer again, if that is known
+
     def __init__(
         self,
         url: str | None,
@@ -78,6 +80,8 @@ class Connection:
         study_id: str | None = None,
         patience: float | None = None,
     ) -> Any:
+        if self.gone:
+            raise UnavailableError(self.gone)
         timeout = self._timeout
         if patience is None:
             usual = PATIENCE if self._has_answered else FIRST_PATIENCE

@@ -59,6 +59,10 @@ class LocalClient(Client):
         super().close()
         if self._stop:
             self._stop()  # which does nothing in a forked child
+            self.connection.gone = (
+                "This local client is closed, and its server has stopped. Use it inside its `with`"
+                " block, or call leadline.local again."
+            )
 
 
 def local(path: str | os.PathLike[str] = "leadline.db") -> LocalClient:

@@ -18,7 +18,8 @@ from .errors import (
     WaitTimeoutError,
 )
 from .progress import Progress
-from .trial import Trial, Value
+from .results import Value
+from .trial import Trial
 
 if TYPE_CHECKING:
     from .study import Study

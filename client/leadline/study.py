@@ -7,7 +7,7 @@ import os
 import socket
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
@@ -17,13 +17,13 @@ from .errors import (
     LeadlineError,
     NoResultsError,
     NotFoundError,
-    Pruned,
     StudyDone,
     WaitTimeoutError,
 )
 from .loop import Objective, optimize
+from .results import Metrics, Value, one_each, outcome
 from .space import given
-from .trial import Metrics, Trial, Value, failure, measurement, telling
+from .trial import Trial, telling
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -37,7 +37,7 @@ TRIAL_FIELDS = [field.name for field in fields(Trial) if field.name not in ("stu
 class Study:
     """Made by `Client.study`. Iterating over it asks for trials until the study is done."""
 
-    _objectives: tuple[str, ...] = ()
+    objective_names: tuple[str, ...] = ()
 
     def __init__(self, connection: "Connection", name: str, id: str) -> None:
         self._connection, self.name, self.id, self.url = connection, name, id, connection.url
@@ -158,7 +158,7 @@ class Study:
         """Report a result, or the exception that failed it, for each trial. All or nothing."""
         known = [self._own(trial) for trial in trials]
         columns = {"values": values, "sems": sems, "metrics": metrics}
-        rows = zip(*(_one_each(len(known), *column) for column in columns.items()), strict=True)
+        rows = zip(*(one_each(len(known), *column) for column in columns.items()), strict=True)
         results = [_result(trial, *row) for trial, row in zip(known, rows, strict=True)]
         reports = [
             result | {"number": trial.number, "attempt": trial.attempt}
@@ -176,16 +176,8 @@ class Study:
         return known
 
     def expect_results(self, info: dict[str, Any]) -> None:
-        self._objectives = tuple(info["objectives"] or ())
-        self._awaited = {*info["constrained_metrics"]} - {*self._objectives}
-
-    def by_name(self, value: Any) -> Any:
-        """A named tuple is read in order, unless one of its names says otherwise."""
-        if not (self._objectives and (names := getattr(value, "_fields", ()))):
-            return value
-        places = {name.casefold(): place for place, name in enumerate(self._objectives)}
-        misplaced = any(places.get(name.casefold(), i) != i for i, name in enumerate(names))
-        return value._asdict() if misplaced or {*self._objectives} <= {*names} else value
+        self.objective_names = tuple(info["objectives"] or ())
+        self._awaited = {*info["constrained_metrics"]} - {*self.objective_names}
 
     def check_reported(self, metrics: Iterable[str]) -> None:
         """A misspelt parameter in a constraint would pass for a metric until the very end."""
@@ -272,30 +264,9 @@ def _each(items: Iterable[Mapping[str, Any]]) -> Iterator[Mapping[str, Any]]:
         yield item
 
 
-def _one_each(count: int, name: str, items: Iterable[Any] | None) -> list[Any]:
-    if items is None:
-        return [None] * count
-    if hasattr(items, "iterrows"):  # a pandas frame would give its columns' names
-        items = [
-            dict(row) if len(row) > 1 or name == "metrics" else row.item()
-            for _, row in items.iterrows()
-        ]
-    elif hasattr(items, "columns") or hasattr(items, "_fields"):  # these would give whole columns
-        raise InvalidInputError(f"{name}: give a pandas data frame, or a list of this table's rows")
-    # A dict would give its keys, and a set has no order.
-    listable = isinstance(items, Iterable) and not isinstance(items, Mapping | Set | str)
-    if listable and len(listed := list(items)) == count:
-        return listed
-    raise InvalidInputError(f"{name}: give a list with one for each of the {count} trials")
-
-
-def _result(trial: Trial, value: Any, sem: Any, metrics: Any) -> dict[str, Any]:
-    if isinstance(value, Pruned):
-        return {"pruned": True}
-    if isinstance(value, Exception):
-        return failure(value)
+def _result(trial: Trial, *row: Any) -> dict[str, Any]:
     try:
-        return measurement(trial.study.by_name(value), sem, metrics)
+        return outcome(trial.study.objective_names, *row)
     except InvalidInputError as error:
         raise InvalidInputError(f"trial {trial.number}: {error}") from None
 

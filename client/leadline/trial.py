@@ -2,25 +2,21 @@
 
 import contextlib
 import logging
-import math
 import signal
 import threading
-import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 from .errors import ConflictError, InvalidInputError, LeadlineError, Pruned, UnavailableError
 from .heart import heart_for
-from .space import given
+from .results import Metrics, Value, failure, is_finite, measurement
 
 if TYPE_CHECKING:
     from .study import Study
 
 log = logging.getLogger("leadline")
-Metrics = Mapping[str, SupportsFloat]
-Value = SupportsFloat | Sequence[SupportsFloat] | Metrics  # several, for several objectives
 STOP_CODES = (None, 0, 128 + signal.SIGINT, 128 + signal.SIGTERM)
 LEAVING_PATIENCE = 3.0  # after that, the lease does the job
 
@@ -66,7 +62,7 @@ class Trial:
         """Report the result. NaN or infinity fails the trial."""
         if self.in_loop and self.cut_short:
             return  # what a stopped objective has then is no final value
-        result = measurement(self.study.by_name(value), sem, metrics)
+        result = measurement(self.study.objective_names, value, sem, metrics)
         with telling([self], [result]):
             self._send("report", result)
 
@@ -81,10 +77,10 @@ class Trial:
         """Report progress. True means that the trial has ended, so training can stop."""
         if step is None:  # the server would take it for the final value
             raise InvalidInputError("step: give a whole number, or call tell for the final value")
-        result = measurement(self.study.by_name(value), sem, metrics)
+        result = measurement(self.study.objective_names, value, sem, metrics)
         stop = self._send("report", result | {"step": step})
         # After a NaN the run has ended by itself, and may still return its best value.
-        self.cut_short = stop and not self._heard_stop and _is_finite(result)
+        self.cut_short = stop and not self._heard_stop and is_finite(result)
         self._heard_stop |= stop
         return stop
 
@@ -172,50 +168,3 @@ def telling(trials: Sequence[Trial], results: Sequence[dict[str, Any]]) -> Itera
 
 def _exit_on_signal(number: int, _: object) -> None:
     raise SystemExit(128 + number)
-
-
-def failure(why: str | BaseException) -> dict[str, Any]:
-    if isinstance(why, BaseException):
-        why = "".join(traceback.format_exception_only(why)).strip()
-    return {"failed": why[:100_000]}
-
-
-def measurement(value: Any, sem: Any, metrics: Metrics | None) -> dict[str, Any]:
-    values: Any = None
-    if isinstance(value, Mapping) or _is_labelled_row(value):
-        values = _by_name("values", value)
-    elif isinstance(value, list | tuple) or math.prod(getattr(value, "shape", ())) > 1:
-        values = [_number(f"values.{index}", x) for index, x in enumerate(value)]
-    return given(
-        value=_number("value", value) if values is None else None,
-        values=values,
-        sem=None if sem is None else _number("sem", sem),
-        metrics=None if metrics is None else _by_name("metrics", metrics),
-    )
-
-
-def _by_name(field: str, numbers: Any) -> dict[str, float]:
-    if not hasattr(numbers, "items"):
-        raise InvalidInputError(f"{field}: give a dict of numbers, not {numbers!r:.100}")
-    return {name: _number(f"{field}.{name}", x) for name, x in numbers.items()}
-
-
-def _is_labelled_row(value: Any) -> bool:
-    """Of a data frame, whose columns may be in any order."""
-    labels = list(value.keys()) if hasattr(value, "keys") else []
-    return len(labels) > 1 and all(isinstance(label, str) for label in labels)
-
-
-def _is_finite(result: dict[str, Any]) -> bool:
-    values = result.get("values", [result.get("value")])
-    return all(map(math.isfinite, values.values() if isinstance(values, dict) else values))
-
-
-def _number(name: str, value: Any) -> float:
-    if hasattr(value, "filled") and value.mask.any():  # masked by numpy, where item() gives 0
-        return math.nan
-    try:
-        # item() takes a tensor that tracks gradients, or an array of one.
-        return float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        raise InvalidInputError(f"{name}: give one number, not {value!r:.100}") from None
