@@ -119,6 +119,38 @@ def test_convex_narrows_its_probes_on_a_lopsided_objective(one_api):
     assert point(study) == [pytest.approx(0, abs=0.02)]
 
 
+def widths_in_four(api, function, seed):
+    """The spread of a short study's last probes, and its answer."""
+    study = api.study(dict.fromkeys("abcd", UNIT), algorithm="convex", budget=200, seed=seed)
+    trials = study.run(lambda **params: function(np.array([*params.values()])), count=20)
+    return np.std([trial["params"]["a"] for trial in trials[-60:]]), np.array(point(study))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_short_study_soon_narrows_its_probes_if_wide_ones_mislead(one_api, seed):
+    rng = np.random.default_rng(seed)
+    axes = np.linalg.qr(rng.normal(size=(4, 4)))[0]
+
+    def lopsided(x):
+        return np.sum(np.exp(2 * x @ axes) - 2 * x @ axes) + rng.normal(0, 0.02)
+
+    width, answer = widths_in_four(one_api, lopsided, seed)
+    assert width < 0.3
+    assert np.abs(answer).max() < 0.1
+
+
+@pytest.mark.parametrize("blemish", ["outliers", "rounding"])
+def test_outliers_and_rounding_do_not_narrow_the_probes(one_api, blemish):
+    rng = np.random.default_rng(0)
+
+    def quadratic(x):
+        if blemish == "rounding":
+            return round(8 * x @ x + x[0]) / 4
+        return 2 * x @ x + rng.normal(0, 0.05) + 5 * (rng.random() < 0.05)
+
+    assert widths_in_four(one_api, quadratic, seed=0)[0] > 0.5
+
+
 def test_noise_that_grows_away_from_the_optimum_is_not_taken_for_bias(one_api):
     study, rng = one_api.study(PLANE, algorithm="convex", budget=1500), np.random.default_rng(0)
     trials = study.run(

@@ -19,6 +19,7 @@ FORGOTTEN = 0.35
 LEAST_REACH = {False: 0.5, True: 0.15}
 FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
 FAR_WIDER = 2.5
+EASING = 1.05  # of the ceiling in a stage: probes may have misled only while far from the optimum
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
@@ -40,6 +41,7 @@ class Plan:
     damping: float = 1.0
     caution: float = 1.0  # falls while the estimate keeps moving one way
     slope: Array | None = None  # where the last fit was made, and its gradient there
+    ceiling: float = 1.0  # on the scale, once scouts have shown that wide probes mislead
 
     def memo(self) -> Memo:
         return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
@@ -73,16 +75,7 @@ def enough_pairs(d: int) -> int:
 
 def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
-    effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
-    suspect = plan.bent or plan.bias > 0
-    widest = plan.scale * (1.5 if suspect else FAR_WIDER)
-    too_wide = [stage for stage, old in plans.items() if old.scale > widest]
-    outgrown = effort[pairs.stage <= max(too_wide, default=-1)].max(initial=0)
-    # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
-    share = FORGOTTEN * suspect if len(plan.estimate) <= MOST_COUPLED else 0.6
-    forget = max(share * effort[-1], min(outgrown, 0.7 * effort[-1]))
-    start = int(np.searchsorted(effort, min(forget, effort[-1] - 3 * fewest), side="right"))
-    recent = pairs.rows(slice(start, None))
+    recent = _recent(pairs, plans, plan)
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
     estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
     origin = np.average(estimates, axis=0, weights=counts)
@@ -93,6 +86,24 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
     ]
     shift = origin - np.mean(biased or [origin], axis=0)
     return Bowl(recent, origin, plan.bias, shift, box.curved(plan.low, plan.high))
+
+
+def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:
+    """The latest pairs, which still tell of the objective near the estimate."""
+    effort, fewest = np.cumsum(~pairs.resting), fewest_pairs(len(plan.estimate))
+
+    def spent_wider(times: float) -> int:
+        stages = [stage for stage, old in plans.items() if old.scale > times * plan.scale]
+        return int(effort[pairs.stage <= max(stages, default=-1)].max(initial=0))
+
+    suspect = plan.bent or plan.bias > 0 or plan.ceiling < 1
+    outgrown = min(spent_wider(1.5 if suspect else FAR_WIDER), 0.7 * effort[-1])
+    # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
+    share = FORGOTTEN * suspect if len(plan.estimate) <= MOST_COUPLED else 0.6
+    forget = min(max(share * effort[-1], outgrown), effort[-1] - 3 * fewest)
+    if plan.ceiling < 1:  # a few wide pairs would outweigh all the narrow ones
+        forget = max(forget, min(spent_wider(FAR_WIDER), effort[-1] - 1.5 * fewest))
+    return pairs.rows(slice(np.searchsorted(effort, forget, side="right"), None))
 
 
 @np.errstate(over="ignore")
@@ -135,6 +146,13 @@ def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
     return float(
         np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale))
     )
+
+
+def capped(plan: Plan, scale: float, narrowing: float) -> Plan:
+    """The plan at that scale, as far as the scouts allow."""
+    ceiling = narrowing * plan.scale if narrowing < 1 else min(1, EASING * plan.ceiling)
+    ceiling = max(ceiling, SMALLEST_SCALE)
+    return replace(plan, scale=min(scale, ceiling), ceiling=ceiling)
 
 
 def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, coming: int) -> Plan:

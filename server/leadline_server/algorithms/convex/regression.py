@@ -35,7 +35,7 @@ class Regression:
         self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
     ) -> None:
         """`retreat` is how far the estimate has moved since probes were much wider."""
-        self.origin, self.count = origin, len(pairs.odd)
+        self.origin, self.count, self.curved = origin, len(pairs.odd), curved
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
         probes = self.count - pairs.resting.sum()
@@ -76,6 +76,11 @@ class Regression:
         r = np.mean(z * z, axis=1, keepdims=True)
         halved = np.where(self._i == self._j, 0.5, 1)
         return np.hstack([z, z[:, self._i] * z[:, self._j] * halved, z * r, r * r])
+
+    def misses(self, pairs: Pairs, theta: Array) -> Array:
+        """By how much these first terms miss half of each pair's difference."""
+        changes = (self.features(pairs.plus) - self.features(pairs.minus))[:, : len(theta)]
+        return without_outliers(pairs.odd, self.unit) - changes @ theta / 2
 
     def _moments(self, pairs: Pairs, sign: int) -> tuple[Array, int]:
         """Sums of products of features and values, and the rows they are worth.
@@ -148,8 +153,7 @@ class Regression:
     def _bias_from_scatter(self, pairs: Pairs, theta: Array) -> float:
         """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
         late = pairs.rows(~pairs.resting).rows(slice(-CHUNK, None))  # noise may differ at rest
-        fitted = (self.features(late.plus) - self.features(late.minus)) @ theta / 2
-        scatter = (without_outliers(late.odd, self.unit) - fitted) ** 2
+        scatter = self.misses(late, theta) ** 2
         squares = (late.plus - late.minus) ** 2 / 4
         width = squares.mean(axis=1) ** 3
         narrow = width < width.mean() / 8

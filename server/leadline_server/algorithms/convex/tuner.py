@@ -15,6 +15,7 @@ from ..games import as_rate
 from ..history import History, Memo
 from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
+from . import scouts
 from .answer import Baseline, answer
 from .box import Box
 from .failures import avoiding_failures
@@ -79,9 +80,8 @@ class Convex:
     ) -> Iterator[tuple[Suggestion, Array]]:
         """Probes and their mirror images, from trial `first` on."""
         stage, plan, note = self._current(history, first)
-        for index, (plus, minus, resting) in enumerate(
-            zip(*self._probes(plan, count, first), strict=True)
-        ):
+        probes = self._probes(plan, count, first, scouted=not (self._live or history.noise.coarse))
+        for index, (plus, minus, resting) in enumerate(zip(*probes, strict=True)):
             number = first + index * self._results_a_pair
             memo: Memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
             if number == stage:
@@ -134,7 +134,9 @@ class Convex:
         reason = AT_REST if "resting" in memo else f"the mirror of trial {first['pair']}"
         return Suggestion(point, reason, memo=memo)
 
-    def _probes(self, plan: Plan, count: int, number: int) -> tuple[Array, Array, Array]:
+    def _probes(
+        self, plan: Plan, count: int, number: int, scouted: bool
+    ) -> tuple[Array, Array, Array]:
         box, rng = self._box, self._setting.rng(number)
         pairs = (number // self._results_a_pair + np.arange(count)).tolist()
         signs = np.array([self._signs(pair) for pair in pairs])
@@ -147,6 +149,8 @@ class Convex:
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
         share_halved = min(1 if self._live else 0.93, 0.15 + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
+        if scouted and not pace:
+            size[scouts.scouting(np.array(pairs), box.size)] = scouts.SIZE * plan.scale
         shrunk, widest = np.where(resting, RESTING_SIZE, 1), self._limiter.widest(plan.estimate)
         farthest = self._limiter.farthest(plan.estimate) if pace else widest
         wanted = plan.radius(size)
@@ -210,7 +214,7 @@ class Convex:
         horizon = horizon if self._setting.budget else 3 * horizon
         scale = plans.unbiased_scale(plan, bowl, probes * min(12, horizon / len(pairs.odd)))
         if not self._live:
-            return replace(plan, scale=scale)
+            return plans.capped(plan, scale, scouts.narrowing(pairs, bowl, self._box, horizon))
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
