@@ -119,6 +119,13 @@ def test_convex_narrows_its_probes_on_a_lopsided_objective(one_api):
     assert point(study) == [pytest.approx(0, abs=0.02)]
 
 
+@pytest.mark.parametrize("seed", [1, 5])
+def test_a_short_study_of_a_steep_objective_takes_no_wild_step(one_api, seed):
+    study = one_api.study({"x": UNIT}, algorithm="convex", budget=100, seed=seed)
+    study.run(noisy(lambda x: np.cosh(5 * (x - 0.5)), 0.3), count=10)
+    assert point(study) == [pytest.approx(0.5, abs=0.15)]
+
+
 def widths_in_four(api, function, seed):
     """The spread of a short study's last probes, and its answer."""
     study = api.study(dict.fromkeys("abcd", UNIT), algorithm="convex", budget=200, seed=seed)

@@ -22,6 +22,7 @@ FAR_WIDER = 2.5
 EASING = 1.05  # of the ceiling in a stage: probes may have misled only while far from the optimum
 REST = 0.05  # the share of pairs at the estimate, which measure its value
 SMALLEST_SCALE = 1e-4
+BENT_STEP = 0.15  # off a quadratic, wide probes can give far too low an H, and so a wild step
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
 
 
@@ -116,7 +117,8 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         step, turn = bowl.origin - plan.slope[0], bowl.theta[: bowl.d] - earlier
         expected = step @ bowl.curvature() @ step
         damping = max(1.0, 0.8 * plan.damping, step @ turn / (2 * expected) if expected else 0)
-    trust = np.maximum(2 * np.minimum(plan.radius(plan.scale), widest), 1.5 * plan.stride)
+    trust = (2 * np.minimum(plan.radius(plan.scale), widest)).clip(0, BENT_STEP if bowl.bent else 2)
+    trust = np.maximum(trust, 1.5 * plan.stride)
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
     estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
     onward = earlier is not None and _aligned(bowl.theta[: bowl.d], earlier)
