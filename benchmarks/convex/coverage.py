@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ..runs import in_parallel, print_table
-from .driver import run
+from .driver import covered, run
 from .tasks import logistic, shaped
 
 LENGTHS, SEEDS = (100, 300, 1000), 40
@@ -22,11 +22,10 @@ def measure(job: tuple[str, int, int]) -> list[float]:
     name, trials, seed = job
     task = TASKS[name](seed)
     advice = run({"name": "convex"}, task, trials, seed).advice
-    value, (low, high) = task.expected(2 * advice.point[None] - 1)[0], 2 * advice.bounds - 1
+    value = task.expected(2 * advice.point[None] - 1)[0]
     typical = task.expected(np.random.default_rng(0).uniform(-1, 1, (100_000, task.d))).mean()
     return [
-        advice.estimate.interval[0] <= value <= advice.estimate.interval[1],
-        np.mean((low <= task.optimum) & (task.optimum <= high)),
+        *covered(task, advice),
         advice.gain.interval[0] <= typical - value <= advice.gain.interval[1]
         if advice.gain
         else np.nan,

@@ -41,6 +41,13 @@ class Outcome:
     advice: Recommendation | None = None
 
 
+def covered(task: Task, advice: Recommendation) -> tuple[bool, float]:
+    """Whether the value's interval holds the truth, and the share of the parameters' that do."""
+    (least, most), (low, high) = advice.estimate.interval, 2 * advice.bounds - 1
+    inside = (low <= task.optimum) & (task.optimum <= high)
+    return least <= task.expected(2 * advice.point[None] - 1)[0] <= most, inside.mean()
+
+
 def run(algorithm: dict, task: Task, trials: int, seed: int, in_flight: int = 10) -> Outcome:
     """`in_flight` trials are asked for at once, and none of their results is known to the rest."""
     names = [f"x{i}" for i in range(task.d)]

@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from ..runs import in_parallel, print_table, save
-from .driver import run
+from .driver import covered, run
 from .tasks import shaped
 
 LENGTHS = (3000, 10_000, 30_000)
@@ -24,11 +24,8 @@ def measure(job: tuple[int, int, bool, int]) -> list[float]:
     for seed in range(first, first + max(2, 70 // d)):
         task = shaped("quadratic", d, condition, seed, rescaled=True)
         outcome = run({"name": "convex", "paired": paired}, task, trials, seed)
-        point, (low, high) = 2 * outcome.advice.point - 1, 2 * outcome.advice.bounds - 1
-        least, most = outcome.advice.estimate.interval
-        covered = np.nan if paired else least <= task.expected(point[None])[0] <= most
-        inside = np.mean((low <= task.optimum) & (task.optimum <= high))
-        rows.append([outcome.error * trials / task.limit, inside, covered])
+        value, parameters = covered(task, outcome.advice)
+        rows.append([outcome.error * trials / task.limit, parameters, np.nan if paired else value])
     return list(np.mean(rows, axis=0))
 
 
