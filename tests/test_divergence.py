@@ -130,6 +130,16 @@ def test_a_setting_that_often_diverges_is_passed_over_and_the_summary_says_so(on
     assert "4 of 20 results are vastly worse" in best["summary"]
 
 
+def test_the_summary_counts_trials_that_diverged_in_any_objective_or_metric(one_api):
+    objectives = {"size": "minimize", "loss": "minimize"}
+    study = one_api.study(X, objectives=objectives, constraints=["gap <= 1"])
+    for x in range(-10, 11):
+        values = {"size": x + 20, "loss": 1e6 if x > 7 else 0.5 - x / 50}
+        gap = 1e6 if x > 8 or x < -8 else 0.5 + x / 50
+        study.add({"params": {"x": x}, "values": values, "metrics": {"gap": gap}})
+    assert "5 of 21 results are vastly worse" in study.best()["summary"]
+
+
 def test_small_results_that_break_a_constraint_do_not_make_the_others_vast(one_api):
     study = one_api.study(X, constraints=["accuracy >= 0.9"])
     for x in [0, 5, -4, 7, -8, 3, 2, 9, -2, 6, 8, 4]:
