@@ -112,6 +112,16 @@ def test_convex_reaches_an_optimum_on_a_bound(one_api):
     assert point(study) == [1, pytest.approx(0.5, abs=0.04)]
 
 
+def test_convex_finds_a_sharp_optimum_just_inside_the_bounds(one_api):
+    optimum = np.array([0.8, -0.8, 0.7, -0.6, 0.9])
+    study = one_api.study(dict.fromkeys("abcde", UNIT), algorithm="convex", budget=300, seed=3)
+    study.run(noisy(lambda **x: np.hypot([*x.values()] - optimum, 0.1).sum(), 0.04), count=20)
+    low, high = np.transpose([*study.best()["recommended"]["param_intervals"].values()])
+    assert point(study) == pytest.approx(optimum, abs=0.11)
+    assert np.all(low < high)
+    assert np.sum((low <= optimum) & (optimum <= high)) >= 4
+
+
 def test_convex_narrows_its_probes_on_a_lopsided_objective(one_api):
     study = one_api.study({"x": UNIT}, algorithm="convex", budget=500)
     trials = study.run(noisy(lambda x: np.exp(3 * x) - 3 * x, 0.01), count=10)

@@ -76,9 +76,11 @@ def _parameter_bounds(box: Box, bowl: Bowl, estimate: Array) -> Array:
         for which in (np.zeros(bowl.d, bool), box.fine)
     )
     widening = 1.5 if bowl.bent else 1  # H is then only rough
-    # Off a quadratic, the step from the probes' centre may itself be wrong.
+    # Off a quadratic, the step from the past estimates may itself be wrong.
     back = (bowl.origin - estimate) * (0 if bowl.borne_out else 1.5)
-    ends = np.vstack([widening * plain, biased, back, np.zeros(bowl.d)])
+    # Near a bound, probes centre further in, and the optimum may lie anywhere between.
+    inward = (bowl.centre - estimate) * box.fine * (not bowl.snug)
+    ends = np.vstack([widening * plain, biased, back, inward, np.zeros(bowl.d)])
     reach = np.array([ends.min(axis=0), ends.max(axis=0)])
     # The estimate stays where noise first looks like a curve. Short of a clear one, only a rising
     # slope rules a side out.

@@ -119,7 +119,12 @@ class Bowl(Regression):
     @property
     def snug(self) -> bool:
         """Whether, besides, the pairs' means scatter no more than their differences do."""
-        return self.borne_out and self._means_fit
+        return self.borne_out and self._means_fit > 0.05
+
+    @property
+    def strained(self) -> bool:
+        """Whether the means scatter far more, which shows misfit sooner than its shape shows."""
+        return self.full and self.judgeable and self._means_fit < 1e-4
 
     @cached_property
     def flat(self) -> bool:

@@ -45,7 +45,7 @@ class Plan:
     ceiling: float = 1.0  # on the scale, once scouts have shown that wide probes mislead
 
     def memo(self) -> Memo:
-        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     @classmethod
     def from_memo(cls, memo: Memo) -> "Plan":
@@ -122,6 +122,8 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
     low, high = (np.clip(plan.estimate + side * trust, plan.low, plan.high) for side in (-1, 1))
     estimate = bowl.lowest(low, high, timidity * damping, plan.caution)
     onward = earlier is not None and _aligned(bowl.theta[: bowl.d], earlier)
+    # On a bound, the probes centre far from the estimate, so any misfit matters.
+    pressed = bool(np.any((estimate <= plan.low) | (estimate >= plan.high)))
     widths = np.sqrt(np.linalg.inv(bowl.curvature()).diagonal())
     return replace(
         plan,
@@ -129,7 +131,7 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
         stride=float(np.abs(estimate - plan.estimate).max()),
         shape=np.sqrt(plan.shape * (widths / np.median(widths)).clip(0.2, 5)),
         caution=max(0.03, 0.7 * plan.caution) if onward else min(1, 2 * plan.caution),
-        bent=plan.bent or bowl.bent,
+        bent=plan.bent or bowl.bent or (pressed and bowl.strained),
         bias=float(np.nan_to_num(bowl.unit * bowl.proven_bias)),
         damping=damping,
         slope=np.array([bowl.origin, slope]),

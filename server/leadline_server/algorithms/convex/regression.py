@@ -50,6 +50,7 @@ class Regression:
             means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
         self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
+        self.centre = np.mean((pairs.plus + pairs.minus)[~pairs.resting], axis=0) / 2
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         # With too few pairs to know the noise, anything would pass for misfit.
         self.judgeable = judgeable = probes >= self.terms + d + 26
@@ -125,8 +126,9 @@ class Regression:
             used = np.tensordot(moments[:, :-1, :-1], covariance, 2) / variances
             variances = np.maximum(errors, 0) / np.maximum(rows_left - used, 1) + 1e-12
         self.noise = float(np.sqrt(variances[0]))  # of half a difference
-        chance = special.fdtri(*np.maximum(rows_left - used, 1)[[-1, 0]], 0.95)
-        self._means_fit = bool(variances[-1] <= chance * variances[0])
+        freedom = np.maximum(rows_left - used, 1)[[-1, 0]]
+        # The chance that noise alone makes means scatter this much more than differences.
+        self._means_fit = float(special.fdtrc(*freedom, variances[-1] / variances[0]))
         return theta, covariance
 
     def _belief(self, precision: Array, pull: Array) -> Array:

@@ -80,7 +80,9 @@ class Convex:
     ) -> Iterator[tuple[Suggestion, Array]]:
         """Probes and their mirror images, from trial `first` on."""
         stage, plan, note = self._current(history, first)
-        probes = self._probes(plan, count, first, scouted=not (self._live or history.noise.coarse))
+        # A paired study's value is carried from afar, which takes wide probes.
+        scouted = not (self._live or self._paired or history.noise.coarse)
+        probes = self._probes(plan, count, first, scouted)
         for index, (plus, minus, resting) in enumerate(zip(*probes, strict=True)):
             number = first + index * self._results_a_pair
             memo: Memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
