@@ -37,7 +37,7 @@ def scouting(numbers: Array, d: int) -> Array:
 def narrowing(pairs: Pairs, fit: Regression, box: Box, horizon: float) -> float:
     """The share of their width that probes should keep, in a study of `horizon` pairs."""
     # The wide pairs are then dropped, so enough must be left to come.
-    if len(pairs.odd) > min(opening(box.size), horizon / 1.5):
+    if fit.paired or len(pairs.odd) > min(opening(box.size), horizon / 1.5):
         return 1
     pairs = pairs.rows(slice(-fit.count, None))
     pairs = pairs.rows(~pairs.resting)
