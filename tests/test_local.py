@@ -1,5 +1,6 @@
 """A server that shares its process with the user's own code."""
 
+import multiprocessing
 import signal
 import subprocess
 import sys
@@ -87,6 +88,20 @@ def test_a_closed_client_says_so(tmp_path):
         study = client.study("a", X)
     with pytest.raises(leadline.UnavailableError, match="is closed"):
         study.ask()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_that_closes_the_client_can_still_reach_the_server(tmp_path):
+    def work():
+        client.close()
+        study.ask().tell(1)
+
+    with leadline.local(tmp_path / "a.db") as client:
+        study = client.study("a", X, algorithm="random")
+        child = multiprocessing.get_context("fork").Process(target=work)
+        child.start()
+        child.join()
+        assert [trial["value"] for trial in study.trials()] == [1]
 
 
 def test_a_program_may_end_in_mid_fit_and_before_its_workers(tmp_path):

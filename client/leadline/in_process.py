@@ -44,6 +44,7 @@ class LocalClient(Client):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         from multiprocessing.util import Finalize  # which a plain client need not load
 
+        self._owner = os.getpid()
         self.token = secrets.token_urlsafe(32)
         server = make_server(db=os.fspath(path), token=self.token)
         server.start()
@@ -57,8 +58,8 @@ class LocalClient(Client):
 
     def close(self) -> None:
         super().close()
-        if self._stop:
-            self._stop()  # which does nothing in a forked child
+        if self._stop and self._owner == os.getpid():
+            self._stop()
             self.connection.gone = (
                 "This local client is closed, and its server has stopped. Use it inside its `with`"
                 " block, or call leadline.local again."

@@ -52,7 +52,7 @@ def answer(
         shown |= abs(baseline.value - value.value - gain) <= Z * doubt + CLEAR * noise
     holds = shown and bowl.borne_out
     if holds and not bowl.paired:
-        missed, doubt = missed_drop(pairs.rows(since_edit).rows(slice(-bowl.count, None)), bowl)
+        missed, doubt = missed_drop(bowl.pairs.rows(since_edit[-bowl.count :]), bowl)
         holds = abs(missed) <= CLEAR * doubt
         low, high = min(low, gain + missed - Z * doubt), max(high, gain + missed + Z * doubt)
     return Recommendation(

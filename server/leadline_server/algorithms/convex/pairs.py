@@ -27,6 +27,10 @@ class Pairs(NamedTuple):
         """Of the parameter that has had the fewest, which an edit may just have added."""
         return int((self.plus != self.minus)[~self.resting].sum(axis=0).min(initial=len(self.odd)))
 
+    @property
+    def probing(self) -> "Pairs":
+        return self.rows(~self.resting)
+
     def rows(self, which: slice | Array) -> "Pairs":
         return Pairs(*(column[which] for column in self))
 

@@ -35,7 +35,8 @@ class Regression:
         self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
     ) -> None:
         """`retreat` is how far the estimate has moved since probes were much wider."""
-        self.origin, self.count, self.curved = origin, len(pairs.odd), curved
+        self.pairs, self.origin, self._curved = pairs, origin, curved
+        self.count = len(pairs.odd)
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
         probes = self.count - pairs.resting.sum()
@@ -60,9 +61,12 @@ class Regression:
         self.bias = self.proven_bias = suspected_bias / self.unit
         if judgeable:
             b, suspected = slice(self.terms, -1), suspected_bias / self.unit
-            suspected = max(suspected, self._bias_from_scatter(pairs, theta))
+            suspected = max(suspected, self._bias_from_scatter(theta))
             self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
         self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
+
+    def refitted(self, pairs: Pairs) -> "Regression":
+        return Regression(pairs, self.origin, 0, np.zeros(self.d), self._curved)
 
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
@@ -78,23 +82,27 @@ class Regression:
         halved = np.where(self._i == self._j, 0.5, 1)
         return np.hstack([z, z[:, self._i] * z[:, self._j] * halved, z * r, r * r])
 
+    def _halved(self, pairs: Pairs, sign: int) -> Array:
+        """The features of half of each pair's difference (-1), or of its mean (+1)."""
+        return (self.features(pairs.plus) + sign * self.features(pairs.minus)) / 2
+
+    def means(self, pairs: Pairs) -> Array:
+        """Each pair's mean by the quadratic, less a level that all share."""
+        return self._halved(pairs, 1)[:, : self.terms] @ self.theta
+
     def misses(self, pairs: Pairs, theta: Array) -> Array:
         """By how much these first terms miss half of each pair's difference."""
-        changes = (self.features(pairs.plus) - self.features(pairs.minus))[:, : len(theta)]
-        return without_outliers(pairs.odd, self.unit) - changes @ theta / 2
+        changes = self._halved(pairs, -1)[:, : len(theta)]
+        return without_outliers(pairs.odd, self.unit) - changes @ theta
 
     def _moments(self, pairs: Pairs, sign: int) -> tuple[Array, int]:
-        """Sums of products of features and values, and the rows they are worth.
-
-        With a sign of -1 they are for the pairs' differences, and with +1 for their means.
-        """
+        """Sums of products of features and values, and the rows they are worth."""
         blocks = _blocks(pairs.stage)
         values = _about_medians(pairs.even, blocks) if sign > 0 else pairs.odd
         values, moments = without_outliers(values, self.unit), np.zeros(())
         for start in range(0, len(values), CHUNK):
             rows = slice(start, start + CHUNK)
-            features = self.features(pairs.plus[rows]) + sign * self.features(pairs.minus[rows])
-            both = np.column_stack([features / 2, values[rows]])
+            both = np.column_stack([self._halved(pairs.rows(rows), sign), values[rows]])
             both = _about_means(both, blocks[rows]) if sign > 0 else both
             moments = moments + both.T @ both
         return moments, len(values) - (sign > 0) * blocks[-1]
@@ -152,9 +160,9 @@ class Regression:
             belief[np.ix_(diagonal, diagonal)] = (np.eye(count) - 1 / count) / scatter
         return belief
 
-    def _bias_from_scatter(self, pairs: Pairs, theta: Array) -> float:
+    def _bias_from_scatter(self, theta: Array) -> float:
         """Cubic terms make wide probes scatter more than narrow ones, long before b shows."""
-        late = pairs.rows(~pairs.resting).rows(slice(-CHUNK, None))  # noise may differ at rest
+        late = self.pairs.probing.rows(slice(-CHUNK, None))  # noise may differ at rest
         scatter = self.misses(late, theta) ** 2
         squares = (late.plus - late.minus) ** 2 / 4
         width = squares.mean(axis=1) ** 3

@@ -46,7 +46,7 @@ def missed_drop(pairs: Pairs, bowl: Bowl) -> tuple[float, float]:
         return 0 if bowl.snug else np.inf, 0
     rests, probes = (pairs.rows(first + (pairs.resting[first] == side)) for side in (0, 1))
     drops = without_outliers(probes.even / 2 - rests.even / 2, bowl.unit / 2)
-    errors = drops - (_fitted(probes, bowl) - _fitted(rests, bowl))
+    errors = drops - (bowl.means(probes) - bowl.means(rests))
     _, doubt = bowl.rise(_points(rests), _points(probes))
     # A lone rest counts twice, against the probe on each side.
     noise = bowl.noise * np.sqrt(3 / len(first))
@@ -68,7 +68,7 @@ def _nearby(pairs: Pairs, since_edit: Array, point: Array) -> Array:
 
 def _depth_of_a_tip(pairs: Pairs, bowl: Bowl, point: Array, excess: float) -> float:
     """What `excess` would be on a cone that is as high as the quadratic at the latest probes."""
-    probes = pairs.rows(~pairs.resting).rows(slice(-LATEST, None))
+    probes = pairs.probing.rows(slice(-LATEST, None))
     height, _ = bowl.rise(point, _points(probes))
     return float(np.sqrt(abs(excess)) * np.sqrt(abs(height)))
 
@@ -78,14 +78,8 @@ def _spread(near: Pairs, levels: Array, bowl: Bowl) -> tuple[float, int]:
     if len(levels) < FEWEST:
         return bowl.noise, max(bowl.count - bowl.terms, FEWEST - 1)
     some = slice(None, None, 1 + len(levels) // MOST_READ)
-    return float(np.std(levels[some] - _fitted(near.rows(some), bowl), ddof=1)), len(levels) - 1
+    return float(np.std(levels[some] - bowl.means(near.rows(some)), ddof=1)), len(levels) - 1
 
 
 def _points(pairs: Pairs) -> Array:
     return np.concatenate([pairs.plus[-MOST_READ:], pairs.minus[-MOST_READ:]])
-
-
-def _fitted(pairs: Pairs, bowl: Bowl) -> Array:
-    """Each pair's mean by the quadratic, in the bowl's units, less a level that all share."""
-    features = (bowl.features(pairs.plus) + bowl.features(pairs.minus)) / 2
-    return features[:, : bowl.terms] @ bowl.theta

@@ -9,7 +9,6 @@ from scipy.special import fdtri
 
 from ..encoding import Array
 from .box import Box
-from .pairs import Pairs
 from .regression import MOST_COUPLED, Regression
 
 SIZE = 0.1  # of the other probes'
@@ -34,13 +33,12 @@ def scouting(numbers: Array, d: int) -> Array:
     return (numbers * GOLDEN % 1 < share) & (since >= 0) & (numbers < opening(d))
 
 
-def narrowing(pairs: Pairs, fit: Regression, box: Box, horizon: float) -> float:
-    """The share of their width that probes should keep, in a study of `horizon` pairs."""
+def narrowing(fit: Regression, box: Box, done: int, horizon: float) -> float:
+    """The share of their width that probes should keep, after `done` of `horizon` pairs."""
     # The wide pairs are then dropped, so enough must be left to come.
-    if fit.paired or len(pairs.odd) > min(opening(box.size), horizon / 1.5):
+    if done > min(opening(box.size), horizon / 1.5):
         return 1
-    pairs = pairs.rows(slice(-fit.count, None))
-    pairs = pairs.rows(~pairs.resting)
+    pairs = fit.pairs.probing
     widths = np.sum((pairs.plus - pairs.minus)[:, box.fine] ** 2, axis=1)
     scouts, wide = widths < widths.mean() / 10, widths > widths.mean() / 2
     # Rounded results, and wins and losses, tie when probes are close. That is no quiet.
@@ -57,7 +55,7 @@ def narrowing(pairs: Pairs, fit: Regression, box: Box, horizon: float) -> float:
         if not outlying.any():
             return max(NARROWEST, float(np.sqrt(quiet.mean() / loud.mean())))
         kept &= ~outlying
-        fit = Regression(pairs.rows(kept), fit.origin, 0, np.zeros(box.size), fit.curved)
+        fit = fit.refitted(pairs.rows(kept))
     return 1
 
 

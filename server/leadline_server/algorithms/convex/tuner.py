@@ -80,9 +80,7 @@ class Convex:
     ) -> Iterator[tuple[Suggestion, Array]]:
         """Probes and their mirror images, from trial `first` on."""
         stage, plan, note = self._current(history, first)
-        # A paired study's value is carried from afar, which takes wide probes.
-        scouted = not (self._live or self._paired or history.noise.coarse)
-        probes = self._probes(plan, count, first, scouted)
+        probes = self._probes(plan, count, first, self._scouted(history, plan))
         for index, (plus, minus, resting) in enumerate(zip(*probes, strict=True)):
             number = first + index * self._results_a_pair
             memo: Memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
@@ -90,6 +88,10 @@ class Convex:
                 memo |= {"plan": plan.memo(), "space": self._box.encoding.fingerprint}
             reason = note + (AT_REST if resting else "a probe around the estimate")
             yield Suggestion(plus, reason, memo=memo), minus
+
+    def _scouted(self, history: History, plan: Plan) -> bool:
+        # A paired study's value is carried from afar, which takes wide probes.
+        return not (self._live or self._paired or history.noise.coarse or self._limiter.pace(plan))
 
     def recommend(self, history: History) -> Recommendation:
         advice = self._advice(history)
@@ -151,7 +153,7 @@ class Convex:
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
         share_halved = min(1 if self._live else 0.93, 0.15 + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
-        if scouted and not pace:
+        if scouted:
             size[scouts.scouting(np.array(pairs), box.size)] = scouts.SIZE * plan.scale
         shrunk, widest = np.where(resting, RESTING_SIZE, 1), self._limiter.widest(plan.estimate)
         farthest = self._limiter.farthest(plan.estimate) if pace else widest
@@ -215,8 +217,11 @@ class Convex:
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
         horizon = horizon if self._setting.budget else 3 * horizon
         scale = plans.unbiased_scale(plan, bowl, probes * min(12, horizon / len(pairs.odd)))
+        if self._scouted(history, plan):
+            narrowing = scouts.narrowing(bowl, self._box, len(pairs.odd), horizon)
+            return plans.capped(plan, scale, narrowing)
         if not self._live:
-            return plans.capped(plan, scale, scouts.narrowing(pairs, bowl, self._box, horizon))
+            return plans.capped(plan, scale, narrowing=1)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
