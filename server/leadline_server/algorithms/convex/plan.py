@@ -51,6 +51,11 @@ class Plan:
     def from_memo(cls, memo: Memo) -> "Plan":
         return cls(**{k: np.array(v) if isinstance(v, list) else v for k, v in memo.items()})  # type: ignore[arg-type]
 
+    @property
+    def lopsided(self) -> bool:
+        """Whether there is any sign that wide probes bias the slope."""
+        return self.bias > 0 or self.ceiling < 1
+
     def radius(self, size: float | Array) -> Array:
         """Of a probe along each axis. Wide ones fill the box; narrow ones follow the bowl."""
         room = np.minimum(self.estimate - self.low, self.high - self.estimate)
@@ -97,7 +102,7 @@ def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:
         stages = [stage for stage, old in plans.items() if old.scale > times * plan.scale]
         return int(effort[pairs.stage <= max(stages, default=-1)].max(initial=0))
 
-    suspect = plan.bent or plan.bias > 0 or plan.ceiling < 1
+    suspect = plan.bent or plan.lopsided
     outgrown = min(spent_wider(1.5 if suspect else FAR_WIDER), 0.7 * effort[-1])
     # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
     share = FORGOTTEN * suspect if len(plan.estimate) <= MOST_COUPLED else 0.6

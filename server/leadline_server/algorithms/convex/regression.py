@@ -10,14 +10,16 @@ quadratic, which makes such a bias likelier. As probes shrink, the estimate move
 path shows b's direction long before narrow probes could.
 """
 
+from typing import Self
+
 import numpy as np
 from scipy import linalg, special
 
 from ..encoding import Array
+from .cleaning import about_means, about_medians, blocks_of, without_outliers
 from .pairs import Pairs
 
 MOST_COUPLED = 41  # with more parameters, H is taken to be diagonal
-LEVEL_BLOCK = 8  # pairs that share one unknown level, which absorbs drift
 CHUNK = 2048
 COUPLING = 0.1  # what the squares of a row of H's correlations are expected to sum to
 LEAST_SCATTER = 0.05  # of H's diagonal, as a variance relative to its mean
@@ -48,7 +50,7 @@ class Regression:
         self._diagonal = d + np.flatnonzero(self._i == self._j)  # of H, among the terms
         self.unit = float(np.quantile(np.abs(pairs.odd), 0.9) or np.abs(pairs.odd).max() or 1)
         if not self.paired:  # at the very optimum, with no noise, every difference is nothing
-            means = np.abs(_about_medians(pairs.even, _blocks(pairs.stage)))
+            means = np.abs(about_medians(pairs.even, blocks_of(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
         self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
         self.centre = np.mean((pairs.plus + pairs.minus)[~pairs.resting], axis=0) / 2
@@ -65,8 +67,8 @@ class Regression:
             self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
         self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
 
-    def refitted(self, pairs: Pairs) -> "Regression":
-        return Regression(pairs, self.origin, 0, np.zeros(self.d), self._curved)
+    def refitted(self, pairs: Pairs) -> Self:
+        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved)
 
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
@@ -97,13 +99,13 @@ class Regression:
 
     def _moments(self, pairs: Pairs, sign: int) -> tuple[Array, int]:
         """Sums of products of features and values, and the rows they are worth."""
-        blocks = _blocks(pairs.stage)
-        values = _about_medians(pairs.even, blocks) if sign > 0 else pairs.odd
+        blocks = blocks_of(pairs.stage)
+        values = about_medians(pairs.even, blocks) if sign > 0 else pairs.odd
         values, moments = without_outliers(values, self.unit), np.zeros(())
         for start in range(0, len(values), CHUNK):
             rows = slice(start, start + CHUNK)
             both = np.column_stack([self._halved(pairs.rows(rows), sign), values[rows]])
-            both = _about_means(both, blocks[rows]) if sign > 0 else both
+            both = about_means(both, blocks[rows]) if sign > 0 else both
             moments = moments + both.T @ both
         return moments, len(values) - (sign > 0) * blocks[-1]
 
@@ -206,31 +208,3 @@ class Regression:
         gain = np.linalg.solve(covariance[misfit, misfit] + allowed, covariance[misfit, keep]).T
         narrowed = covariance[keep, keep] - gain @ covariance[misfit, keep]
         return theta[keep] - gain @ (theta[misfit] - LEAN_MEAN * lean), narrowed
-
-
-def _blocks(stages: Array) -> Array:
-    """Numbers runs of consecutive pairs from 1. No run crosses from one stage to the next."""
-    starts = np.diff(stages, prepend=-1) != 0
-    place = np.arange(len(stages)) - np.flatnonzero(starts)[np.cumsum(starts) - 1]
-    return np.cumsum(place % LEVEL_BLOCK == 0)
-
-
-def _about_means(rows: Array, blocks: Array) -> Array:
-    _, starts, sizes = np.unique(blocks, return_index=True, return_counts=True)
-    return rows - np.repeat(np.add.reduceat(rows, starts) / sizes[:, None], sizes, axis=0)
-
-
-def _about_medians(values: Array, blocks: Array) -> Array:
-    """Unlike a block's mean, its median does not spread an outlier over the block."""
-    _, starts, sizes = np.unique(blocks, return_index=True, return_counts=True)
-    medians = values[np.lexsort((values, blocks))][starts + sizes // 2]
-    return 2 * (values / 2 - np.repeat(medians, sizes) / 2).clip(-8e307, 8e307)
-
-
-def without_outliers(values: Array, unit: float) -> Array:
-    """A diverged run is cut down to size. Rare events, such as conversions, are left alone."""
-    with np.errstate(over="ignore"):
-        scaled = np.clip(values / unit, -1e9, 1e9)
-    middling, large = np.quantile(np.abs(scaled), [0.5, 0.99], method="lower")
-    limit = max(3 * large, 40 * middling, 20) if large else np.inf
-    return scaled.clip(-limit, limit)

@@ -7,8 +7,8 @@ from ..encoding import Array
 from ..interface import Estimate
 from .bowl import Bowl
 from .box import Box
+from .cleaning import without_outliers
 from .pairs import Pairs
-from .regression import without_outliers
 
 FEWEST = 3  # pairs, for their spread
 LATEST = 20  # pairs

@@ -22,6 +22,7 @@ from .failures import avoiding_failures
 from .limiter import Limiter
 from .pairs import PairLog, Pairs
 from .plan import Plan
+from .refinement import Refinement
 
 log = logging.getLogger("leadline")
 # The least share of coordinates probed at a smaller size, which shows each one's own curvature.
@@ -40,7 +41,7 @@ class Convex:
         self._results_a_pair = 1 if self._paired else 2
         self._limiter = Limiter(self._box, options.max_step, options.paired)
         self._hadamard = hadamard(1 << (self._box.size - 1).bit_length(), np.int8)
-        self._log = PairLog(self._box)
+        self._log, self._refinement = PairLog(self._box), Refinement(self._box)
         self._plans: dict[int, Plan] = {}
 
     def suggest(self, history: History, count: int) -> list[Suggestion]:
@@ -115,7 +116,10 @@ class Convex:
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
         since_edit = np.isin(pairs.stage, list(behind))
-        return answer(self._box, pairs, since_edit, bowl, moved.estimate, self._baseline(history))
+        estimate = moved.estimate
+        if not (self._live or self._paired or history.noise.coarse):
+            estimate = self._refinement.of(moved, pairs.rows(since_edit), bowl)
+        return answer(self._box, pairs, since_edit, bowl, estimate, self._baseline(history))
 
     def _baseline(self, history: History) -> Baseline | None:
         point = self._setting.baseline
