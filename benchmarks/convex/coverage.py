@@ -6,13 +6,11 @@ import numpy as np
 
 from ..runs import in_parallel, print_table
 from .driver import covered, run
-from .tasks import logistic, shaped
+from .tasks import SHAPES, logistic, shaped
 
 LENGTHS, SEEDS = (100, 300, 1000), 40
 TASKS = {
-    **{
-        shape: partial(shaped, shape, 3, 10) for shape in ("quadratic", "log-cosh", "Huber", "cone")
-    },
+    **{shape: partial(shaped, shape, 3, 10) for shape in SHAPES},
     "logistic, wine": lambda seed: logistic("wine", 3),
 }
 

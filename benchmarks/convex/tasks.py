@@ -9,11 +9,13 @@ from sklearn.preprocessing import scale
 from .driver import Function, Task
 
 NOISE = 0.3
-SHAPES: dict[str, Function] = {  # all but the cone are z² near zero
+SHAPES: dict[str, Function] = {  # the smooth ones are z² near zero
     "quadratic": np.square,
     "log-cosh": lambda z: 2 * (np.logaddexp(3 * z, -3 * z) - np.log(2)) / 9,
     "Huber": lambda z: np.where(np.abs(z) < 0.25, z * z, 0.5 * np.abs(z) - 0.0625),
     "cone": np.abs,
+    "exponential": lambda z: (np.exp(2 * z) - 1 - 2 * z) / 2,
+    "lopsided kink": lambda z: np.abs(z) + z / 2,
 }
 DATA_SETS = {
     "breast cancer": datasets.load_breast_cancer,

@@ -9,6 +9,7 @@ from ..interface import Estimate, Recommendation
 from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
+from .plan import Plan
 from .rests import missed_drop, value_at
 
 Z = 1.645  # a normal's 90% interval
@@ -26,10 +27,10 @@ def answer(
     pairs: Pairs,
     since_edit: Array,
     bowl: Bowl,
-    estimate: Array,
+    plan: Plan,
     baseline: Baseline | None,
 ) -> Recommendation:
-    point = box.points(estimate[None])[0]
+    point = box.points(plan.estimate[None])[0]
     rounded = box.of(point)
     if baseline:
         reference = box.of(baseline.point)[None]
@@ -61,15 +62,15 @@ def answer(
         noise=noise,
         gain=Estimate(gain, (low, high)) if holds else None,
         over_baseline=baseline is not None,
-        bounds=box.points(_parameter_bounds(box, bowl, estimate)),
+        bounds=box.points(_parameter_bounds(box, bowl, plan, pairs)),
     )
 
 
-def _parameter_bounds(box: Box, bowl: Bowl, estimate: Array) -> Array:
+def _parameter_bounds(box: Box, bowl: Bowl, plan: Plan, pairs: Pairs) -> Array:
     """Two corners, between which each parameter's optimum lies with a chance of 90% or more."""
     if bowl.flat:
         return np.outer([-1, 1], np.ones(bowl.d))
-    rng = np.random.default_rng(0)
+    estimate, rng = plan.estimate, np.random.default_rng(0)
     # Over a few levels, probes have too few widths to rule any bias out.
     plain, biased = (
         np.quantile(bowl.possible_lowest(rng, which), [0.05, 0.95], axis=0) - estimate
@@ -79,8 +80,11 @@ def _parameter_bounds(box: Box, bowl: Bowl, estimate: Array) -> Array:
     # Off a quadratic, the step from the past estimates may itself be wrong.
     back = (bowl.origin - estimate) * (0 if bowl.borne_out else 1.5)
     # Near a bound, probes centre further in, and the optimum may lie anywhere between.
-    inward = (bowl.centre - estimate) * box.fine * (not bowl.snug)
-    ends = np.vstack([widening * plain, biased, back, inward, np.zeros(bowl.d)])
+    inward = (bowl.pairs.probing.centre - estimate) * box.fine * (not bowl.snug)
+    # As probes narrow, the estimate creeps towards the optimum, and may have far to go yet.
+    earlier = pairs.rows(slice(len(pairs.odd) // 4, 2 * len(pairs.odd) // 5))
+    onward = 2 * (estimate - earlier.centre) * box.fine * plan.lopsided
+    ends = np.vstack([widening * plain, biased, back, inward, onward, np.zeros(bowl.d)])
     reach = np.array([ends.min(axis=0), ends.max(axis=0)])
     # The estimate stays where noise first looks like a curve. Short of a clear one, only a rising
     # slope rules a side out.

@@ -31,6 +31,10 @@ class Pairs(NamedTuple):
     def probing(self) -> "Pairs":
         return self.rows(~self.resting)
 
+    @property
+    def centre(self) -> Array:
+        return np.mean(self.plus + self.minus, axis=0) / 2
+
     def rows(self, which: slice | Array) -> "Pairs":
         return Pairs(*(column[which] for column in self))
 

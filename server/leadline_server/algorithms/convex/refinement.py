@@ -4,9 +4,10 @@ A quadratic holds only for the late, narrow pairs, and even those bias it. Ridge
 early, wide pairs too, which show how the objective leans.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..encoding import Array
 from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
@@ -24,19 +25,19 @@ class Refinement:
         self._box = box
         self._fit: RidgeFit | None = None
 
-    def of(self, plan: Plan, pairs: Pairs, bowl: Bowl) -> Array:
-        """The plan's estimate, moved towards the ridges' lowest point if they fit late pairs."""
+    def of(self, plan: Plan, pairs: Pairs, bowl: Bowl) -> Plan:
+        """Moves the estimate towards the ridges' lowest point, if they fit the late pairs."""
         estimate, count, d = plan.estimate, len(pairs.odd), self._box.size
         # A quadratic finds the middle of a symmetric bowl better. Scouts need three parameters.
         if not (plan.lopsided or (plan.bent and d < 3)) or d > MOST_PARAMETERS:
-            return estimate
+            return plan
         if not FEWEST_PAIRS * (model := Ridges(d)).terms <= count <= MOST_PAIRS:
-            return estimate
+            return plan
         # One fit serves until the study has grown by a few percent.
         pairs = pairs.rows(slice(count - count % (1 << max(count.bit_length() - 5, 0))))
         if not (self._fit and all(map(np.array_equal, self._fit.pairs, pairs))):
             self._fit = RidgeFit(model, pairs)
         if not bowl.refitted(self._fit.left_over(bowl.pairs)).flat:
-            return estimate
+            return plan
         bounds = np.where(self._box.fine, [plan.low, plan.high], estimate)
-        return estimate + TRUST * (self._fit.lowest(bounds) - estimate)
+        return replace(plan, estimate=estimate + TRUST * (self._fit.lowest(bounds) - estimate))

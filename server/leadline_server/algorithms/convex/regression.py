@@ -53,7 +53,6 @@ class Regression:
             means = np.abs(about_medians(pairs.even, blocks_of(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
         self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
-        self.centre = np.mean((pairs.plus + pairs.minus)[~pairs.resting], axis=0) / 2
         self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         # With too few pairs to know the noise, anything would pass for misfit.
         self.judgeable = judgeable = probes >= self.terms + d + 26

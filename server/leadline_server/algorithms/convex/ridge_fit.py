@@ -17,9 +17,8 @@ QUIETEST = 1 / 8  # of the mean noise
 class RidgeFit:
     def __init__(self, model: Ridges, pairs: Pairs) -> None:
         self.pairs, self._model, self._blocks = pairs, model, blocks_of(pairs.stage)
-        probes = np.array([pairs.plus, pairs.minus])
-        self._origin = probes[:, pairs.stage == pairs.stage[-1]].mean(axis=(0, 1))
-        self._width = float(np.sqrt(np.mean((probes - self._origin) ** 2)))
+        self._origin = pairs.rows(pairs.stage == pairs.stage[-1]).centre
+        self._width = float(np.sqrt(np.mean(([pairs.plus, pairs.minus] - self._origin) ** 2)))
         self._points = self._scaled(pairs)
         unit = float(np.quantile(np.abs(pairs.odd), 0.9) or 1)
         means = about_medians(pairs.even, self._blocks)

@@ -116,10 +116,9 @@ class Convex:
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
         since_edit = np.isin(pairs.stage, list(behind))
-        estimate = moved.estimate
         if not (self._live or self._paired or history.noise.coarse):
-            estimate = self._refinement.of(moved, pairs.rows(since_edit), bowl)
-        return answer(self._box, pairs, since_edit, bowl, estimate, self._baseline(history))
+            moved = self._refinement.of(moved, pairs.rows(since_edit), bowl)
+        return answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
 
     def _baseline(self, history: History) -> Baseline | None:
         point = self._setting.baseline
