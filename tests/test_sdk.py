@@ -51,6 +51,12 @@ def test_a_batch_takes_exceptions_and_masked_values_as_failures(study):
     assert [trial["failure"] for trial in study.trials()] == failures
 
 
+def test_a_missing_value_in_a_nullable_column_fails_only_its_trial(study):
+    frame = pd.DataFrame({"loss": [1.5, None], "s": [None, 2]}).convert_dtypes()
+    study.tell_batch(study.ask_batch(2), frame["loss"], metrics=frame[["s"]])
+    assert [trial["state"] for trial in study.trials()] == ["complete", "failed"]
+
+
 def test_a_data_frame_is_read_by_its_rows_and_its_columns_names(one_client, study):
     study.tell_batch(study.ask_batch(2), pd.DataFrame([7, 8]), metrics=pd.DataFrame({"s": [1, 2]}))
     assert [(row["value"], row["metrics.s"]) for row in study.rows()] == [(7, 1), (8, 2)]

@@ -72,6 +72,8 @@ def is_finite(result: dict[str, Any]) -> bool:
 def _number(name: str, value: Any) -> float:
     if hasattr(value, "filled") and value.mask.any():  # masked by numpy, where item() gives 0
         return math.nan
+    if type(value).__name__ == "NAType":  # pandas's missing value, without importing pandas
+        return math.nan
     try:
         # item() takes a tensor that tracks gradients, or an array of one.
         return float(value.item() if hasattr(value, "item") else value)
