@@ -81,10 +81,12 @@ def _parameter_bounds(box: Box, bowl: Bowl, plan: Plan, pairs: Pairs) -> Array:
     back = (bowl.origin - estimate) * (0 if bowl.borne_out else 1.5)
     # Near a bound, probes centre further in, and the optimum may lie anywhere between.
     inward = (bowl.pairs.probing.centre - estimate) * box.fine * (not bowl.snug)
-    # As probes narrow, the estimate creeps towards the optimum, and may have far to go yet.
-    earlier = pairs.rows(slice(len(pairs.odd) // 4, 2 * len(pairs.odd) // 5))
-    onward = 2 * (estimate - earlier.centre) * box.fine * plan.lopsided
-    ends = np.vstack([widening * plain, biased, back, inward, onward, np.zeros(bowl.d)])
+    ends = np.vstack([widening * plain, biased, back, inward, np.zeros(bowl.d)])
+    if plan.lopsided:  # as probes narrow, the estimate creeps on, and may have far to go yet
+        earlier = pairs.rows(slice(len(pairs.odd) // 4, 2 * len(pairs.odd) // 5))
+        width = np.ptp(ends, axis=0) * box.fine
+        onward = np.clip(2 * (estimate - earlier.centre), -1.5 * width, 1.5 * width)
+        ends = np.vstack([ends, onward, width / 4, -width / 4])
     reach = np.array([ends.min(axis=0), ends.max(axis=0)])
     # The estimate stays where noise first looks like a curve. Short of a clear one, only a rising
     # slope rules a side out.

@@ -17,6 +17,7 @@ from .ridges import Ridges
 
 FEWEST_PAIRS = 1.5  # for each term
 MOST_PAIRS, MOST_PARAMETERS = 6000, 12  # beyond which the fit is slow, and gains little
+LEEWAY = 0.7  # of the late probes' reach
 TRUST = 0.7  # the two answers err in different ways, so one between them beats both
 
 
@@ -39,5 +40,7 @@ class Refinement:
             self._fit = RidgeFit(model, pairs)
         if not bowl.refitted(self._fit.left_over(bowl.pairs)).flat:
             return plan
-        bounds = np.where(self._box.fine, [plan.low, plan.high], estimate)
+        # Ridges that few pairs hold in place can sink where no probe has been.
+        leeway = np.outer([-1, 1], LEEWAY * bowl.reach * self._box.fine)
+        bounds = np.clip(estimate + leeway, plan.low, plan.high)
         return replace(plan, estimate=estimate + TRUST * (self._fit.lowest(bounds) - estimate))

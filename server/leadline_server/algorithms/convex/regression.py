@@ -53,7 +53,7 @@ class Regression:
             means = np.abs(about_medians(pairs.even, blocks_of(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
         self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
-        self._reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
+        self.reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         # With too few pairs to know the noise, anything would pass for misfit.
         self.judgeable = judgeable = probes >= self.terms + d + 26
         theta, covariance = self._least_squares(pairs, judgeable)
@@ -116,7 +116,7 @@ class Regression:
         variances = moments[:, -1, -1] / np.maximum(rows_left, 1) + 1e-12
         # A weak prior, for terms that the probes cannot tell apart: none moves a result by much
         # more than all of them do together.
-        vague = self.features(self.origin + self._reach[None])[0] ** 2 / (1e4 * variances.max())
+        vague = self.features(self.origin + self.reach[None])[0] ** 2 / (1e4 * variances.max())
         vague[self.terms :] *= 1 if with_misfit else 1e10
         belief = np.zeros((width, width))
         for turn in range(6):
