@@ -34,11 +34,19 @@ class Regression:
     """Values are divided by `unit`, so that nothing depends on the objective's scale."""
 
     def __init__(
-        self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
+        self,
+        pairs: Pairs,
+        origin: Array,
+        suspected_bias: float,
+        retreat: Array,
+        curved: Array,
+        fine: Array,
     ) -> None:
         """`retreat` is how far the estimate has moved since probes were much wider."""
         self.pairs, self.origin, self._curved = pairs, origin, curved
         self.count = len(pairs.odd)
+        # Probes cannot narrow over a few levels. In r, those would make b a twin of g and H.
+        self._in_r = next(some for some in (fine, curved, ~fine) if some.any())
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
         probes = self.count - pairs.resting.sum()
@@ -67,7 +75,7 @@ class Regression:
         self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
 
     def refitted(self, pairs: Pairs) -> Self:
-        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved)
+        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved, self._in_r)
 
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
@@ -79,7 +87,7 @@ class Regression:
 
     def features(self, points: Array) -> Array:
         z = points - self.origin
-        r = np.mean(z * z, axis=1, keepdims=True)
+        r = np.mean(z[:, self._in_r] ** 2, axis=1, keepdims=True)
         halved = np.where(self._i == self._j, 0.5, 1)
         return np.hstack([z, z[:, self._i] * z[:, self._j] * halved, z * r, r * r])
 
@@ -166,7 +174,7 @@ class Regression:
         late = self.pairs.probing.rows(slice(-CHUNK, None))  # noise may differ at rest
         scatter = self.misses(late, theta) ** 2
         squares = (late.plus - late.minus) ** 2 / 4
-        width = squares.mean(axis=1) ** 3
+        width = squares[:, self._in_r].mean(axis=1) ** 3
         narrow = width < width.mean() / 8
         if not (self.full and 0 < narrow.sum() < len(narrow)):
             return 0.0
