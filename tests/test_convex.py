@@ -177,6 +177,13 @@ def test_noise_that_grows_away_from_the_optimum_is_not_taken_for_bias(one_api):
     assert point(study) == pytest.approx([0.3, -0.2], abs=0.08)
 
 
+def test_a_float_suits_the_rounded_integer_that_it_is_coupled_to(one_api):
+    space = {"n": {"type": "int", "low": -3, "high": 3}, "x": UNIT}
+    study = one_api.study(space, algorithm="convex", budget=200)
+    study.run(noisy(lambda n, x: (n - 0.35) ** 2 + (x - n) ** 2), count=20)
+    assert point(study) == pytest.approx([0, 0], abs=0.05)
+
+
 def test_convex_finds_no_gain_in_pure_noise(one_api):
     study = one_api.study(PLANE, algorithm="convex", budget=200)
     study.run(noisy(lambda x, y: 0), count=10)

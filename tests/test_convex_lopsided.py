@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from .support.api import unique_name
+
 SPACE = {name: {"type": "float", "low": -1, "high": 1} for name in "abc"}
 AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
 
@@ -43,3 +45,20 @@ def test_with_no_noise_the_narrowest_probes_decide(one_api):
 def test_intervals_reach_an_optimum_that_the_estimate_is_creeping_towards(one_api):
     intervals = answer(one_api, kink, seed=1, noise=0.02)["param_intervals"]
     assert [low <= 0 <= high for low, high in intervals.values()] == [True] * 3
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_switch_beside_a_steep_knob_does_not_throw_the_search_off(one_client, paired):
+    def loss(a, b):
+        return a + np.exp(4 * b) - 4 * b
+
+    def objective(trial):
+        return loss(**trial.params) - (loss(**trial.versus) if paired else 0) + rng.normal(0, 0.1)
+
+    space = {"a": {"type": "int", "low": 0, "high": 1}, "b": SPACE["b"]}
+    algorithm, rng = {"name": "convex", "paired": paired}, np.random.default_rng(0)
+    study = one_client.study(unique_name(), space, algorithm=algorithm, budget=400, seed=0)
+    for _ in range(10):
+        trials = study.ask_batch(40)
+        study.tell_batch(trials, map(objective, trials))
+    assert study.best().params == pytest.approx({"a": 0, "b": 0}, abs=0.03)

@@ -46,6 +46,13 @@ class Bowl(Regression):
         step = lsq_linear(root / scale, target / scale, bounds, "bvls").x
         return np.clip(self.origin + step, low, high)
 
+    def following(self, step: Array, free: Array) -> Array:
+        """A step along other parameters, with the `free` ones moved to stay at their lowest."""
+        pull = self._symmetric(self.theta[self.d :])[free] @ step
+        whole = step.copy()
+        whole[free] = -np.linalg.solve(self.curvature()[np.ix_(free, free)], pull)
+        return whole
+
     def possible_lowest(self, rng: np.random.Generator, biased: Array) -> Array:
         """The lowest points in the box of quadratics that the results leave possible.
 

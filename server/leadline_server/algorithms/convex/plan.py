@@ -143,6 +143,16 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
     )
 
 
+def on_levels(plan: Plan, bowl: Bowl, box: Box) -> Plan:
+    """The plan with its integers rounded, and the parameters coupled to them set to suit."""
+    if plan.bent or plan.lopsided:  # the couplings are then too rough to go by
+        return plan
+    rounding = (box.of(box.points(plan.estimate[None])[0]) - plan.estimate) * box.discrete
+    free = ~box.discrete & (plan.low < plan.estimate) & (plan.estimate < plan.high)
+    step = bowl.following(rounding, free)
+    return replace(plan, estimate=np.clip(plan.estimate + step, plan.low, plan.high))
+
+
 def _aligned(a: Array, b: Array) -> bool:
     return bool(a @ b > 0.7 * np.linalg.norm(a) * np.linalg.norm(b))
 

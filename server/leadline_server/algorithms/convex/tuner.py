@@ -118,6 +118,7 @@ class Convex:
         since_edit = np.isin(pairs.stage, list(behind))
         if not (self._live or self._paired or history.noise.coarse):
             moved = self._refinement.of(moved, pairs.rows(since_edit), bowl)
+        moved = plans.on_levels(moved, bowl, self._box)
         return answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
 
     def _baseline(self, history: History) -> Baseline | None:
