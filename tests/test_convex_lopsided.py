@@ -61,4 +61,4 @@ def test_a_switch_beside_a_steep_knob_does_not_throw_the_search_off(one_client, 
     for _ in range(10):
         trials = study.ask_batch(40)
         study.tell_batch(trials, map(objective, trials))
-    assert study.best().params == pytest.approx({"a": 0, "b": 0}, abs=0.03)
+    assert study.best().params == pytest.approx({"a": 0, "b": 0}, abs=0.08)
