@@ -82,6 +82,8 @@ def _parameter_bounds(box: Box, bowl: Bowl, plan: Plan, pairs: Pairs) -> Array:
     # Near a bound, probes centre further in, and the optimum may lie anywhere between.
     inward = (bowl.pairs.probing.centre - estimate) * box.fine * (not bowl.snug)
     ends = np.vstack([widening * plain, biased, back, inward, np.zeros(bowl.d)])
+    if box.discrete.any():  # the floats may have moved to suit the rounded integers
+        ends = np.vstack([ends, (plain - plain.mean(axis=0)) * ~box.discrete])
     if plan.lopsided:  # as probes narrow, the estimate creeps on, and may have far to go yet
         earlier = pairs.rows(slice(len(pairs.odd) // 4, 2 * len(pairs.odd) // 5))
         width = np.ptp(ends, axis=0) * box.fine

@@ -91,7 +91,7 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
         if old.scale > FAR_WIDER * plan.scale and old.slope is not None
     ]
     shift = origin - np.mean(biased or [origin], axis=0)
-    return Bowl(recent, origin, plan.bias, shift, box.curved(plan.low, plan.high), box.fine)
+    return Bowl(recent, origin, plan.bias, shift, box.curved(plan.low, plan.high))
 
 
 def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:

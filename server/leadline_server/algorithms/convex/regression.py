@@ -34,19 +34,13 @@ class Regression:
     """Values are divided by `unit`, so that nothing depends on the objective's scale."""
 
     def __init__(
-        self,
-        pairs: Pairs,
-        origin: Array,
-        suspected_bias: float,
-        retreat: Array,
-        curved: Array,
-        fine: Array,
+        self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
     ) -> None:
         """`retreat` is how far the estimate has moved since probes were much wider."""
         self.pairs, self.origin, self._curved = pairs, origin, curved
         self.count = len(pairs.odd)
-        # Probes cannot narrow over a few levels. In r, those would make b a twin of g and H.
-        self._in_r = next(some for some in (fine, curved, ~fine) if some.any())
+        # Over two values z² is linear in z, so in r it would make b a twin of g and H.
+        self._in_r = curved if curved.any() else ~curved
         self.d = d = len(origin)
         self.paired = bool(np.isnan(pairs.even[0]))
         probes = self.count - pairs.resting.sum()
@@ -75,7 +69,7 @@ class Regression:
         self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
 
     def refitted(self, pairs: Pairs) -> Self:
-        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved, self._in_r)
+        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved)
 
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
