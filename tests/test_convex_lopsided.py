@@ -62,3 +62,20 @@ def test_a_switch_beside_a_steep_knob_does_not_throw_the_search_off(one_client, 
         trials = study.ask_batch(40)
         study.tell_batch(trials, map(objective, trials))
     assert study.best().params == pytest.approx({"a": 0, "b": 0}, abs=0.08)
+
+
+def test_the_value_at_an_integer_allows_for_a_lopsided_step(one_api):
+    space = {
+        "n": {"type": "int", "low": 0, "high": 7},
+        "m": {"type": "int", "low": 0, "high": 3},
+        "x": {"type": "float", "low": -2, "high": 2},
+    }
+    study = one_api.study(space, algorithm="convex", budget=400, seed=1)
+    rng = np.random.default_rng(1)
+
+    def loss(n, m, x):
+        return sum(np.exp(2 * z) - 2 * z for z in ((n - 5) * 3 / 7, m - 2, x - 0.3))
+
+    study.run(lambda **params: loss(**params) + rng.normal(0, 0.1), count=100)
+    found = study.best()["recommended"]
+    assert found["interval"][0] <= loss(**found["params"]) <= found["interval"][1]

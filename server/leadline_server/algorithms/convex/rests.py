@@ -31,7 +31,9 @@ def value_at(box: Box, pairs: Pairs, since_edit: Array, bowl: Bowl, point: Array
     value = middle + bowl.unit * float(levels.mean()) - excess + error
     spread, freedom = _spread(near, levels, bowl)
     # An ordinal's ranks are a scale only by chance, and faint misfit tells over a long move.
-    doubted = excess * (bowl.bent or box.ranked or not (rested or bowl.snug))
+    # Integers make every move long, since they differ by a step even in a pair at rest.
+    stepped = box.discrete.any() and not bowl.borne_out
+    doubted = excess * (bowl.bent or box.ranked or stepped or not (rested or bowl.snug))
     doubts = [bowl.unit * spread / np.sqrt(len(rows)), doubt, error, doubted]
     half = stdtrit(freedom, 0.95) * np.hypot.reduce(doubts)
     below = half if bowl.borne_out else np.hypot(half, _depth_of_a_tip(pairs, bowl, point, excess))
