@@ -44,9 +44,10 @@ class RidgeFit:
 
     @np.errstate(over="ignore")
     def left_over(self, pairs: Pairs) -> Pairs:
-        """The pairs, less what the ridges explain."""
-        odd, even = self._unit * _halves(self._model.values(self._theta, self._scaled(pairs)))
-        return pairs._replace(odd=pairs.odd - odd, even=pairs.even - even)
+        """The pairs in this fit's units, less what the ridges explain."""
+        fitted = _halves(self._model.values(self._theta, self._scaled(pairs)))
+        odd, even = np.nan_to_num(np.array([pairs.odd, pairs.even]) / self._unit - fitted)
+        return pairs._replace(odd=odd, even=even)
 
     def _scaled(self, pairs: Pairs) -> Array:
         return (np.concatenate([pairs.plus, pairs.minus]) - self._origin) / self._width
