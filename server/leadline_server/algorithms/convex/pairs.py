@@ -32,6 +32,11 @@ class Pairs(NamedTuple):
         return self.rows(~self.resting)
 
     @property
+    def points(self) -> Array:
+        """All the pluses, and then all the minuses."""
+        return np.concatenate([self.plus, self.minus])
+
+    @property
     def centre(self) -> Array:
         return np.mean(self.plus + self.minus, axis=0) / 2
 

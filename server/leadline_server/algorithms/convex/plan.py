@@ -56,6 +56,10 @@ class Plan:
         """Whether there is any sign that wide probes bias the slope."""
         return self.bias > 0 or self.ceiling < 1
 
+    @property
+    def off_quadratic(self) -> bool:
+        return self.bent or self.lopsided
+
     def radius(self, size: float | Array) -> Array:
         """Of a probe along each axis. Wide ones fill the box; narrow ones follow the bowl."""
         room = np.minimum(self.estimate - self.low, self.high - self.estimate)
@@ -102,10 +106,9 @@ def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:
         stages = [stage for stage, old in plans.items() if old.scale > times * plan.scale]
         return int(effort[pairs.stage <= max(stages, default=-1)].max(initial=0))
 
-    suspect = plan.bent or plan.lopsided
-    outgrown = min(spent_wider(1.5 if suspect else FAR_WIDER), 0.7 * effort[-1])
+    outgrown = min(spent_wider(1.5 if plan.off_quadratic else FAR_WIDER), 0.7 * effort[-1])
     # A diagonal H cannot carry a slope from one centre to another, so old pairs mislead.
-    share = FORGOTTEN * suspect if len(plan.estimate) <= MOST_COUPLED else 0.6
+    share = FORGOTTEN * plan.off_quadratic if len(plan.estimate) <= MOST_COUPLED else 0.6
     forget = min(max(share * effort[-1], outgrown), effort[-1] - 3 * fewest)
     if plan.ceiling < 1:  # a few wide pairs would outweigh all the narrow ones
         forget = max(forget, min(spent_wider(FAR_WIDER), effort[-1] - 1.5 * fewest))
@@ -145,7 +148,8 @@ def moved(plan: Plan, bowl: Bowl, widest: Array, timidity: float = 1) -> Plan:
 
 def on_levels(plan: Plan, bowl: Bowl, box: Box) -> Plan:
     """The plan with its integers rounded, and the parameters coupled to them set to suit."""
-    if plan.bent or plan.lopsided:  # the couplings are then too rough to go by
+    # Off a quadratic, the couplings are too rough to go by.
+    if plan.off_quadratic or not box.discrete.any():
         return plan
     rounding = (box.of(box.points(plan.estimate[None])[0]) - plan.estimate) * box.discrete
     free = ~box.discrete & (plan.low < plan.estimate) & (plan.estimate < plan.high)

@@ -54,7 +54,7 @@ class Regression:
         if not self.paired:  # at the very optimum, with no noise, every difference is nothing
             means = np.abs(about_medians(pairs.even, blocks_of(pairs.stage)))
             self.unit = max(self.unit, float(np.median(means)))
-        self.extent = np.abs(np.concatenate([pairs.plus, pairs.minus]) - origin).max(axis=0)
+        self.extent = np.abs(pairs.points - origin).max(axis=0)
         self.reach = np.sqrt(np.mean((pairs.plus - pairs.minus) ** 2, axis=0)) / 2 + 1e-9
         # With too few pairs to know the noise, anything would pass for misfit.
         self.judgeable = judgeable = probes >= self.terms + d + 26

@@ -84,4 +84,4 @@ def _spread(near: Pairs, levels: Array, bowl: Bowl) -> tuple[float, int]:
 
 
 def _points(pairs: Pairs) -> Array:
-    return np.concatenate([pairs.plus[-MOST_READ:], pairs.minus[-MOST_READ:]])
+    return pairs.rows(slice(-MOST_READ, None)).points

@@ -18,7 +18,7 @@ class RidgeFit:
     def __init__(self, model: Ridges, pairs: Pairs) -> None:
         self.pairs, self._model, self._blocks = pairs, model, blocks_of(pairs.stage)
         self._origin = pairs.rows(pairs.stage == pairs.stage[-1]).centre
-        self._width = float(np.sqrt(np.mean(([pairs.plus, pairs.minus] - self._origin) ** 2)))
+        self._width = float(np.sqrt(np.mean((pairs.points - self._origin) ** 2)))
         self._points = self._scaled(pairs)
         unit = float(np.quantile(np.abs(pairs.odd), 0.9) or 1)
         means = about_medians(pairs.even, self._blocks)
@@ -50,19 +50,18 @@ class RidgeFit:
         return pairs._replace(odd=odd, even=even)
 
     def _scaled(self, pairs: Pairs) -> Array:
-        return (np.concatenate([pairs.plus, pairs.minus]) - self._origin) / self._width
+        return (pairs.points - self._origin) / self._width
 
     def _descend(self) -> None:
         """Levenberg-Marquardt on the normal equations, since scipy's factors the whole Jacobian."""
         model, errors = self._model, self._errors(self._theta)
         damping = 1e-4 * np.sum(self._noise**-2)
+        # Single precision is faster, and only the step's direction rests on it.
+        points = self._points.astype(np.float32)
         for _ in range(STEPS):
-            # Single precision halves the time, and only the step's direction rests on it.
-            rows = model.jacobian(self._theta.astype(np.float32), self._points.astype(np.float32))
-            rows, before = (
-                self._standardised(_halves(rows)).reshape(-1, model.terms),
-                errors @ errors,
-            )
+            before = errors @ errors
+            rows = _halves(model.jacobian(self._theta.astype(np.float32), points))
+            rows = self._standardised(rows).reshape(-1, model.terms)
             normal = rows.T @ rows + np.diag(model.spread**-2)
             pull = np.float32(errors[: len(rows)]) @ rows + errors[len(rows) :] / model.spread
             for _ in range(12):
@@ -98,6 +97,6 @@ class RidgeFit:
 
 
 def _halves(rows: Array) -> Array:
-    """Half of each pair's difference, and its mean, from rows for all pluses and then minuses."""
+    """Half of each pair's difference, and its mean, from a row for each of its `points`."""
     mix = np.array([[0.5, -0.5], [0.5, 0.5]], rows.dtype)
     return np.tensordot(mix, rows.reshape(2, -1, *rows.shape[1:]), 1)

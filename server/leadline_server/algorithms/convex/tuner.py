@@ -90,9 +90,13 @@ class Convex:
             reason = note + (AT_REST if resting else "a probe around the estimate")
             yield Suggestion(plus, reason, memo=memo), minus
 
-    def _scouted(self, history: History, plan: Plan) -> bool:
+    def _compares_widths(self, history: History) -> bool:
+        """Whether scouts and ridges may learn from how wide pairs differ from narrow ones."""
         # A paired study's value is carried from afar, which takes wide probes.
-        return not (self._live or self._paired or history.noise.coarse or self._limiter.pace(plan))
+        return not (self._live or self._paired or history.noise.coarse)
+
+    def _scouted(self, history: History, plan: Plan) -> bool:
+        return self._compares_widths(history) and not self._limiter.pace(plan)
 
     def recommend(self, history: History) -> Recommendation:
         advice = self._advice(history)
@@ -116,7 +120,7 @@ class Convex:
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
         since_edit = np.isin(pairs.stage, list(behind))
-        if not (self._live or self._paired or history.noise.coarse):
+        if self._compares_widths(history):
             moved = self._refinement.of(moved, pairs.rows(since_edit), bowl)
         moved = plans.on_levels(moved, bowl, self._box)
         return answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
