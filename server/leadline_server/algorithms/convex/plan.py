@@ -7,6 +7,7 @@ import numpy as np
 
 from ..encoding import Array
 from ..history import Memo
+from .bias import Suspicion
 from .bowl import Bowl
 from .box import Box
 from .pairs import Pairs
@@ -18,6 +19,7 @@ FORGOTTEN = 0.35
 # Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
 LEAST_REACH = {False: 0.5, True: 0.15}
 FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
+LIVE_ODDS = 200  # against a bias, since a live system's probes are narrow from the start
 FAR_WIDER = 2.5
 EASING = 1.05  # of the ceiling in a stage: probes may have misled only while far from the optimum
 REST = 0.05  # the share of pairs at the estimate, which measure its value
@@ -83,7 +85,7 @@ def enough_pairs(d: int) -> int:
     return 3 * d + 6
 
 
-def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
+def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: bool) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     recent = _recent(pairs, plans, plan)
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
@@ -95,7 +97,8 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box) -> Bowl:
         if old.scale > FAR_WIDER * plan.scale and old.slope is not None
     ]
     shift = origin - np.mean(biased or [origin], axis=0)
-    return Bowl(recent, origin, plan.bias, shift, box.curved(plan.low, plan.high))
+    suspicion = Suspicion(plan.bias, shift, LIVE_ODDS if live else 1)
+    return Bowl(recent, origin, box.curved(plan.low, plan.high), suspicion)
 
 
 def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:
@@ -165,10 +168,10 @@ def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
     """The scale at which the slope's bias and its noise will balance, after `horizon` pairs."""
     square = np.mean(plan.radius(plan.scale) ** 2) / plan.scale**2
     balanced = (bowl.noise**2 / (horizon * max(bowl.bias, 1e-30) ** 2 * square**3)) ** (1 / 6)
+    # A bias that has once shown seems to vanish when the pairs that showed it are forgotten.
+    widest = plan.scale * (1.1 if plan.off_quadratic else 1.3)
     # Somewhat wider, since the fit takes out much of the bias.
-    return float(
-        np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale))
-    )
+    return float(np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, widest)))
 
 
 def capped(plan: Plan, scale: float, narrowing: float) -> Plan:

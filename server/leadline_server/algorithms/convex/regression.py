@@ -16,6 +16,7 @@ import numpy as np
 from scipy import linalg, special
 
 from ..encoding import Array
+from .bias import UNSUSPECTING, Suspicion, bias_size
 from .cleaning import about_means, about_medians, blocks_of, without_outliers
 from .pairs import Pairs
 
@@ -26,17 +27,15 @@ LEAST_SCATTER = 0.05  # of H's diagonal, as a variance relative to its mean
 LEAN_MEAN, LEAN_VARIANCE = 0.65, 0.4  # of b along that direction, in units of its length
 STRAY = 0.05  # the variance of b's entries apart from that, in units of their size
 LOPSIDEDNESS = 0.17  # the most scatter that is put down to cubic terms, as a share of the rise
-CLEAR = 4.0  # standard deviations
-BIAS_SIZES = np.concatenate([[0], np.geomspace(0.03, 1e4, 30)])  # as multiples of b's own variance
+CLEAR = 3.0  # standard deviations
 
 
 class Regression:
     """Values are divided by `unit`, so that nothing depends on the objective's scale."""
 
     def __init__(
-        self, pairs: Pairs, origin: Array, suspected_bias: float, retreat: Array, curved: Array
+        self, pairs: Pairs, origin: Array, curved: Array, suspicion: Suspicion = UNSUSPECTING
     ) -> None:
-        """`retreat` is how far the estimate has moved since probes were much wider."""
         self.pairs, self.origin, self._curved = pairs, origin, curved
         self.count = len(pairs.odd)
         # Over two values z² is linear in z, so in r it would make b a twin of g and H.
@@ -61,15 +60,15 @@ class Regression:
         theta, covariance = self._least_squares(pairs, judgeable)
         self._with_misfit = theta, covariance
         self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
-        self.bias = self.proven_bias = suspected_bias / self.unit
+        self.bias = self.proven_bias = suspicion.bias / self.unit
         if judgeable:
-            b, suspected = slice(self.terms, -1), suspected_bias / self.unit
-            suspected = max(suspected, self._bias_from_scatter(theta))
-            self.bias, self.proven_bias = self._bias_size(theta[b], covariance[b, b], suspected)
-        self.theta, self.covariance = self._without_misfit(theta, covariance, retreat)
+            b, odds = slice(self.terms, -1), 1 if self.bent else suspicion.odds_against
+            suspected = max(self.bias, self._bias_from_scatter(theta))
+            self.bias, self.proven_bias = bias_size(theta[b], covariance[b, b], suspected, odds)
+        self.theta, self.covariance = self._without_misfit(theta, covariance, suspicion.retreat)
 
     def refitted(self, pairs: Pairs) -> Self:
-        return type(self)(pairs, self.origin, 0, np.zeros(self.d), self._curved)
+        return type(self)(pairs, self.origin, self._curved)
 
     def _symmetric(self, entries: Array) -> Array:
         matrix = np.zeros((self.d, self.d))
@@ -180,23 +179,8 @@ class Regression:
         cubic = min(wide - quiet, np.mean((LOPSIDEDNESS * rises) ** 2))
         return 1.2 * float(np.sqrt(cubic / (self.d * width[~narrow].mean())))
 
-    def _bias_size(self, b: Array, covariance: Array, suspected: float) -> tuple[float, float]:
-        """The likely size of b's entries, and the size worth remembering until it is refuted."""
-        variances, axes = linalg.eigh(covariance)
-        own = float(np.median(variances))
-        totals = np.maximum(variances, 1e-12 * own) + own * BIAS_SIZES[:, None]
-        support = -np.sum((b @ axes) ** 2 / totals + np.log(totals), axis=1) / 2
-        plausible = np.flatnonzero(support > support.max() - 2)[-1]
-        ceiling = np.sqrt(own * BIAS_SIZES[plausible])
-        support[0] += np.log(len(BIAS_SIZES) * (1 if self.bent else 200))
-        kept = special.softmax(support) @ (BIAS_SIZES / (1 + BIAS_SIZES))
-        likely, standing = float(np.sqrt(own * kept / (1 - kept))), float(min(suspected, ceiling))
-        # A hint of bias would cost a true quadratic more than it could save.
-        suspected = max(likely, standing) if kept > 0.6 else standing
-        return suspected, likely if kept > 0.9 else standing
-
     def _without_misfit(
-        self, theta: Array, covariance: Array, retreat: Array
+        self, theta: Array, covariance: Array, retreat: Array | float
     ) -> tuple[Array, Array]:
         """The quadratic's terms, given that b is of about the size `bias` and q is nothing."""
         keep, misfit = slice(self.terms), slice(self.terms, None)

@@ -27,6 +27,8 @@ from .refinement import Refinement
 log = logging.getLogger("leadline")
 # The least share of coordinates probed at a smaller size, which shows each one's own curvature.
 SHORT, SHORT_SIZE = 0.2, 0.3
+# The least share of pairs at half size. Wins and losses are too noisy for them to show a bias.
+HALVED, HALVED_IF_COARSE = 0.3, 0.15
 RESTING_SIZE, AT_REST = 0.001, "at the estimate"  # a wider pair would miss a sharp tip
 SIDESTEP = 0.1  # the chance each way that an integer is probed a level off, which shows its curve
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
@@ -81,7 +83,7 @@ class Convex:
     ) -> Iterator[tuple[Suggestion, Array]]:
         """Probes and their mirror images, from trial `first` on."""
         stage, plan, note = self._current(history, first)
-        probes = self._probes(plan, count, first, self._scouted(history, plan))
+        probes = self._probes(history, plan, count, first)
         for index, (plus, minus, resting) in enumerate(zip(*probes, strict=True)):
             number = first + index * self._results_a_pair
             memo: Memo = {"pair": number, "stage": stage} | ({"resting": True} if resting else {})
@@ -115,7 +117,7 @@ class Convex:
             sound = (values := history.results["value"])[values <= self._log.cliff(history)]
             return Recommendation(point, Estimate(float(np.median(sound))))
         behind = self._plans_behind(history, pairs)
-        bowl = plans.fit(pairs, behind, plan, self._box)
+        bowl = plans.fit(pairs, behind, plan, self._box, self._live)
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
@@ -147,7 +149,7 @@ class Convex:
         return Suggestion(point, reason, memo=memo)
 
     def _probes(
-        self, plan: Plan, count: int, number: int, scouted: bool
+        self, history: History, plan: Plan, count: int, number: int
     ) -> tuple[Array, Array, Array]:
         box, rng = self._box, self._setting.rng(number)
         pairs = (number // self._results_a_pair + np.arange(count)).tolist()
@@ -159,9 +161,10 @@ class Convex:
             sides, resting = self._walk(pairs, pace)
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
-        share_halved = min(1 if self._live else 0.93, 0.15 + 1.3 * (1 - plan.scale))
+        least = HALVED_IF_COARSE if history.noise.coarse else HALVED
+        share_halved = min(1 if self._live else 0.93, least + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
-        if scouted:
+        if self._scouted(history, plan):
             size[scouts.scouting(np.array(pairs), box.size)] = scouts.SIZE * plan.scale
         shrunk, widest = np.where(resting, RESTING_SIZE, 1), self._limiter.widest(plan.estimate)
         farthest = self._limiter.farthest(plan.estimate) if pace else widest
@@ -219,7 +222,7 @@ class Convex:
         plan = avoiding_failures(plan, history, self._box, self._log.cliff(history))
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
-        bowl = plans.fit(pairs, behind, plan, self._box)
+        bowl = plans.fit(pairs, behind, plan, self._box, self._live)
         farthest = self._limiter.farthest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, farthest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
