@@ -22,7 +22,7 @@ from .space import Categorical, Float, Int, Ordinal
 from .study import Study
 from .trial import Trial
 
-__version__ = "0.2.11"
+__version__ = "0.2.12"
 __all__ = [
     "ApiError",
     "AuthenticationError",

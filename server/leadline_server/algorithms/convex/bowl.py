@@ -118,6 +118,15 @@ class Bowl(Regression):
         doubt = np.sqrt(max(change @ covariance @ change, 0))
         return self.unit * float(change @ theta), self.unit * float(doubt)
 
+    def contradicts(self, other: "Bowl") -> bool:
+        """Whether these pairs are clearly quieter than another fit's, or clearly slope otherwise."""
+        freedom, ratio = max(self.count - self.d, 1), other.unit / self.unit
+        slope, covariance = self.slope(self.origin)
+        gap = ratio * other.slope(self.origin)[0] - slope
+        louder = special.fdtrc(other.count, freedom, (ratio * other.noise / self.noise) ** 2)
+        tilted = special.fdtrc(self.d, freedom, gap @ np.linalg.solve(covariance, gap) / self.d)
+        return bool(min(louder, tilted) < 0.005)
+
     @property
     def borne_out(self) -> bool:
         """Whether enough pairs have looked for misfit, and found none."""

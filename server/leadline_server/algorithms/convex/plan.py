@@ -86,8 +86,18 @@ def enough_pairs(d: int) -> int:
 
 
 def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: bool) -> Bowl:
-    """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     recent = _recent(pairs, plans, plan)
+    bowl = _bowl(recent, plans, plan, box, live)
+    # An edit that pins or drops a parameter changes the objective of the others.
+    since_edit = recent.rows(np.isin(recent.stage, list(plans)))
+    if len(since_edit.odd) < len(recent.odd) and since_edit.probes >= enough_pairs(box.size):
+        fresh = _bowl(since_edit, plans, plan, box, live)
+        return fresh if fresh.contradicts(bowl) else bowl
+    return bowl
+
+
+def _bowl(recent: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: bool) -> Bowl:
+    """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
     estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
     origin = np.average(estimates, axis=0, weights=counts)
