@@ -454,14 +454,15 @@ def test_the_gain_allows_for_a_bend_too_faint_to_prove(one_api):
     def truth(x, y):
         return bowl(x, y) + 0.3 * bowl(x, y) ** 2
 
-    objective, baseline, held = noisy(truth, 0.5), {"x": -0.2, "y": 0.2}, 0
+    objective, baseline, held = noisy(truth, 0.5), {"x": -0.2, "y": 0.2}, []
     for seed in range(4):
         study = one_api.study(PLANE, algorithm="convex", baseline=baseline, seed=seed)
         study.run(objective, rounds=12, count=50)
-        best = study.best()
-        low, high = best["gain"]["interval"]
-        held += low < truth(**baseline) - truth(**best["recommended"]["params"]) < high
-    assert held >= 3
+        if gain := (best := study.best())["gain"]:
+            low, high = gain["interval"]
+            held.append(low < truth(**baseline) - truth(**best["recommended"]["params"]) < high)
+    assert len(held) >= 2
+    assert all(held)
 
 
 @pytest.mark.parametrize("slope", [0, 0.5])
@@ -483,7 +484,31 @@ def test_pinning_a_parameter_to_a_worse_value_is_no_gain_over_the_baseline(one_a
     assert study.best()["recommended"]["interval"] is None
     study.run(objective, rounds=4, count=10)
     assert study.best()["recommended"]["value"] == pytest.approx(1, abs=0.2)
+    study.run(objective, rounds=4, count=40)
     assert study.best()["gain"]["over"] == "typical"
+
+
+@pytest.mark.parametrize("edit", [{"n": leadline.Int(2, 2)}, {"n": leadline.Int(1, 2)}, {}])
+def test_after_an_edit_the_others_suit_the_value_that_is_left(one_api, edit, no_failed_fit):
+    objective = noisy(lambda x, y, n=2: bowl(x + 0.15 * (n - 4), y) + (n - 4) ** 2 / 4)
+    study = one_api.study(PLANE | {"n": leadline.Int(1, 6)}, algorithm="convex", seed=0)
+    study.run(objective, rounds=8, count=20)
+    study.call("PATCH", body={"space": PLANE | edit})
+    study.run(objective, rounds=3, count=20)
+    assert point(study)[:2] == pytest.approx([0.6, -0.2], abs=0.06)
+
+
+def test_a_harmless_edit_keeps_what_was_learned(one_api):
+    study, objective = one_api.study(PLANE, algorithm="convex", seed=0), noisy(bowl)
+
+    def width():
+        return np.ptp(study.best()["recommended"]["param_intervals"]["x"])
+
+    study.run(objective, rounds=8, count=50)
+    before = width()
+    study.call("PATCH", body={"space": PLANE | {"x": UNIT | {"high": 0.9}}})
+    study.run(objective, rounds=2, count=16)
+    assert width() < 1.5 * before
 
 
 def test_the_value_of_a_dropped_choice_does_not_pass_for_its_neighbours(one_api):

@@ -38,6 +38,18 @@ def test_wide_probes_improve_the_answer_in_any_units(one_api, seed, units, no_fa
     assert distance(answer(one_api, softplus, seed, units=units)) < 0.035
 
 
+def test_a_noisy_study_does_not_settle_beside_the_optimum(one_api):
+    def error(x, y):
+        return sum(softplus(z * 2 / 3) - softplus(0) for z in (x - 0.3, y + 0.1))
+
+    rng, errors = np.random.default_rng(0), []
+    for seed in range(4):
+        study = one_api.study({"x": SPACE["a"], "y": SPACE["b"]}, algorithm="convex", seed=seed)
+        study.run(lambda x, y: error(x, y) + rng.normal(0, 0.25), rounds=10, count=50)
+        errors.append(error(**study.best()["recommended"]["params"]))
+    assert np.mean(errors) < 0.02
+
+
 def test_with_no_noise_the_narrowest_probes_decide(one_api):
     assert distance(answer(one_api, softplus, seed=0, noise=0)) < 0.001
 

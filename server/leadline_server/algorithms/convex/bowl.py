@@ -119,7 +119,7 @@ class Bowl(Regression):
         return self.unit * float(change @ theta), self.unit * float(doubt)
 
     def contradicts(self, other: "Bowl") -> bool:
-        """Whether these pairs are clearly quieter than another fit's, or clearly slope otherwise."""
+        """Whether these pairs are clearly quieter than another fit's, or slope another way."""
         freedom, ratio = max(self.count - self.d, 1), other.unit / self.unit
         slope, covariance = self.slope(self.origin)
         gap = ratio * other.slope(self.origin)[0] - slope
