@@ -10,6 +10,7 @@ from ..encoding import Array
 from .regression import Regression
 
 DRAWS = 200
+BY_CHANCE = 0.005
 
 
 class Bowl(Regression):
@@ -118,14 +119,15 @@ class Bowl(Regression):
         doubt = np.sqrt(max(change @ covariance @ change, 0))
         return self.unit * float(change @ theta), self.unit * float(doubt)
 
-    def contradicts(self, other: "Bowl") -> bool:
-        """Whether these pairs are clearly quieter than another fit's, or slope another way."""
-        freedom, ratio = max(self.count - self.d, 1), other.unit / self.unit
+    def quieter_than(self, other: "Bowl") -> bool:
+        ratio = other.unit / self.unit * other.noise / self.noise
+        return bool(special.fdtrc(other.count, self.count - self.d, ratio**2) < BY_CHANCE)
+
+    def slopes_unlike(self, other: "Bowl") -> bool:
         slope, covariance = self.slope(self.origin)
-        gap = ratio * other.slope(self.origin)[0] - slope
-        louder = special.fdtrc(other.count, freedom, (ratio * other.noise / self.noise) ** 2)
-        tilted = special.fdtrc(self.d, freedom, gap @ np.linalg.solve(covariance, gap) / self.d)
-        return bool(min(louder, tilted) < 0.005)
+        gap = other.unit / self.unit * other.slope(self.origin)[0] - slope
+        size = gap @ np.linalg.solve(covariance, gap) / self.d
+        return bool(special.fdtrc(self.d, self.count - self.d, size) < BY_CHANCE)
 
     @property
     def borne_out(self) -> bool:

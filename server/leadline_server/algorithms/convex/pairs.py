@@ -4,6 +4,7 @@ Half a pair's difference holds the slope, free of any offset, curvature and slow
 holds the curvature, free of the slope. A paired study observes the difference alone.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,9 @@ class Pairs(NamedTuple):
     @property
     def centre(self) -> Array:
         return np.mean(self.plus + self.minus, axis=0) / 2
+
+    def of_stages(self, stages: Iterable[int]) -> "Pairs":
+        return self.rows(np.isin(self.stage, list(stages)))
 
     def rows(self, which: slice | Array) -> "Pairs":
         return Pairs(*(column[which] for column in self))

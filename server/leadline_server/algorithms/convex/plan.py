@@ -19,7 +19,6 @@ FORGOTTEN = 0.35
 # Near a bound, probes centre further in rather than shrink. Only a quadratic carries back exactly.
 LEAST_REACH = {False: 0.5, True: 0.15}
 FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
-LIVE_ODDS = 200  # against a bias, since a live system's probes are narrow from the start
 FAR_WIDER = 2.5
 EASING = 1.05  # of the ceiling in a stage: probes may have misled only while far from the optimum
 REST = 0.05  # the share of pairs at the estimate, which measure its value
@@ -85,18 +84,19 @@ def enough_pairs(d: int) -> int:
     return 3 * d + 6
 
 
-def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: bool) -> Bowl:
+def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, haste: float) -> Bowl:
+    """`plans` are those since the last edit, which may have changed the objective."""
     recent = _recent(pairs, plans, plan)
-    bowl = _bowl(recent, plans, plan, box, live)
-    # An edit that pins or drops a parameter changes the objective of the others.
-    since_edit = recent.rows(np.isin(recent.stage, list(plans)))
-    if len(since_edit.odd) < len(recent.odd) and since_edit.probes >= enough_pairs(box.size):
-        fresh = _bowl(since_edit, plans, plan, box, live)
-        return fresh if fresh.contradicts(bowl) else bowl
-    return bowl
+    bowl, since_edit = _bowl(recent, plans, plan, box, haste), recent.of_stages(plans)
+    if len(since_edit.odd) == len(recent.odd) or since_edit.probes < enough_pairs(box.size):
+        return bowl
+    fresh = _bowl(since_edit, plans, plan, box, haste)
+    # Probes start wide again after an edit, and their slope may be the one that is wrong.
+    wider = fresh.reach.mean() > max(1.5 * bowl.reach.mean(), FIRST_LIVE_SCALE)
+    return fresh if fresh.quieter_than(bowl) or (fresh.slopes_unlike(bowl) and not wider) else bowl
 
 
-def _bowl(recent: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: bool) -> Bowl:
+def _bowl(recent: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, haste: float) -> Bowl:
     """Newton steps start from the mean of the past estimates, so errors in H hardly matter."""
     stages, counts = np.unique(recent.stage[~recent.resting], return_counts=True)
     estimates = [plans.get(stage, plan).estimate for stage in stages.tolist()]
@@ -107,8 +107,7 @@ def _bowl(recent: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, live: boo
         if old.scale > FAR_WIDER * plan.scale and old.slope is not None
     ]
     shift = origin - np.mean(biased or [origin], axis=0)
-    suspicion = Suspicion(plan.bias, shift, LIVE_ODDS if live else 1)
-    return Bowl(recent, origin, box.curved(plan.low, plan.high), suspicion)
+    return Bowl(recent, origin, box.curved(plan.low, plan.high), Suspicion(plan.bias, shift, haste))
 
 
 def _recent(pairs: Pairs, plans: dict[int, Plan], plan: Plan) -> Pairs:
@@ -178,10 +177,10 @@ def unbiased_scale(plan: Plan, bowl: Bowl, horizon: float) -> float:
     """The scale at which the slope's bias and its noise will balance, after `horizon` pairs."""
     square = np.mean(plan.radius(plan.scale) ** 2) / plan.scale**2
     balanced = (bowl.noise**2 / (horizon * max(bowl.bias, 1e-30) ** 2 * square**3)) ** (1 / 6)
-    # A bias that has once shown seems to vanish when the pairs that showed it are forgotten.
-    widest = plan.scale * (1.1 if plan.off_quadratic else 1.3)
     # Somewhat wider, since the fit takes out much of the bias.
-    return float(np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, widest)))
+    return float(
+        np.clip(1.3 * balanced, max(0.7 * plan.scale, SMALLEST_SCALE), min(1, 1.3 * plan.scale))
+    )
 
 
 def capped(plan: Plan, scale: float, narrowing: float) -> Plan:

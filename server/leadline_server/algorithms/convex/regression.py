@@ -27,7 +27,7 @@ LEAST_SCATTER = 0.05  # of H's diagonal, as a variance relative to its mean
 LEAN_MEAN, LEAN_VARIANCE = 0.65, 0.4  # of b along that direction, in units of its length
 STRAY = 0.05  # the variance of b's entries apart from that, in units of their size
 LOPSIDEDNESS = 0.17  # the most scatter that is put down to cubic terms, as a share of the rise
-CLEAR = 3.0  # standard deviations
+CLEAR = 4.0  # standard deviations, or one fewer in haste
 
 
 class Regression:
@@ -59,12 +59,15 @@ class Regression:
         self.judgeable = judgeable = probes >= self.terms + d + 26
         theta, covariance = self._least_squares(pairs, judgeable)
         self._with_misfit = theta, covariance
-        self.bent = bool(judgeable and theta[-1] ** 2 > CLEAR**2 * covariance[-1, -1])
+        clear = CLEAR - suspicion.haste
+        self.bent = bool(judgeable and theta[-1] ** 2 > clear**2 * covariance[-1, -1])
         self.bias = self.proven_bias = suspicion.bias / self.unit
         if judgeable:
-            b, odds = slice(self.terms, -1), 1 if self.bent else suspicion.odds_against
+            b = slice(self.terms, -1)
             suspected = max(self.bias, self._bias_from_scatter(theta))
-            self.bias, self.proven_bias = bias_size(theta[b], covariance[b, b], suspected, odds)
+            self.bias, self.proven_bias = bias_size(
+                theta[b], covariance[b, b], suspected, self.bent, suspicion.haste
+            )
         self.theta, self.covariance = self._without_misfit(theta, covariance, suspicion.retreat)
 
     def refitted(self, pairs: Pairs) -> Self:

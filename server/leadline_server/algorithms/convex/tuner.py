@@ -17,6 +17,7 @@ from ..interface import Estimate, Recommendation, Setting, Suggestion
 from . import plan as plans
 from . import scouts
 from .answer import Baseline, answer
+from .bias import haste_within
 from .box import Box
 from .failures import avoiding_failures
 from .limiter import Limiter
@@ -27,8 +28,7 @@ from .refinement import Refinement
 log = logging.getLogger("leadline")
 # The least share of coordinates probed at a smaller size, which shows each one's own curvature.
 SHORT, SHORT_SIZE = 0.2, 0.3
-# The least share of pairs at half size. Wins and losses are too noisy for them to show a bias.
-HALVED, HALVED_IF_COARSE = 0.3, 0.15
+HALVED = 0.15  # the least share of pairs at half size, or twice that in haste
 RESTING_SIZE, AT_REST = 0.001, "at the estimate"  # a wider pair would miss a sharp tip
 SIDESTEP = 0.1  # the chance each way that an integer is probed a level off, which shows its curve
 WANDER = 0.35  # of a paired study's centres, whose differences show curvature in no other way
@@ -97,6 +97,14 @@ class Convex:
         # A paired study's value is carried from afar, which takes wide probes.
         return not (self._live or self._paired or history.noise.coarse)
 
+    def _haste(self, history: History) -> float:
+        # A live system's probes are narrow anyway. Wins and losses are too noisy for bias to tell.
+        if self._live or history.noise.coarse:
+            return 0
+        return haste_within(
+            max(self._setting.budget or 0, len(history.ended)) / self._results_a_pair
+        )
+
     def _scouted(self, history: History, plan: Plan) -> bool:
         return self._compares_widths(history) and not self._limiter.pace(plan)
 
@@ -117,7 +125,7 @@ class Convex:
             sound = (values := history.results["value"])[values <= self._log.cliff(history)]
             return Recommendation(point, Estimate(float(np.median(sound))))
         behind = self._plans_behind(history, pairs)
-        bowl = plans.fit(pairs, behind, plan, self._box, self._live)
+        bowl = plans.fit(pairs, behind, plan, self._box, self._haste(history))
         # Away from quadratics H is rough, and part of a step from the mean estimate is surer.
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
@@ -125,7 +133,11 @@ class Convex:
         if self._compares_widths(history):
             moved = self._refinement.of(moved, pairs.rows(since_edit), bowl)
         moved = plans.on_levels(moved, bowl, self._box)
-        return answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
+        advice = answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
+        if self._changed_parameters(history, pairs):
+            checked = pairs.rows(since_edit).probes >= plans.enough_pairs(self._box.size)
+            return advice if checked else replace(advice, bounds=None, gain=None)
+        return advice
 
     def _baseline(self, history: History) -> Baseline | None:
         point = self._setting.baseline
@@ -161,7 +173,7 @@ class Convex:
             sides, resting = self._walk(pairs, pace)
         resting = resting < (plan.rest if self._live or not self._paired else 0)
         # Two sizes, since only their contrast shows a bias. Once there is one, the smaller leads.
-        least = HALVED_IF_COARSE if history.noise.coarse else HALVED
+        least = HALVED * (1 + self._haste(history))
         share_halved = min(1 if self._live else 0.93, least + 1.3 * (1 - plan.scale))
         size = min(1, 2 * plan.scale) * np.where(halved < share_halved, 0.5, 1)
         if self._scouted(history, plan):
@@ -217,12 +229,12 @@ class Convex:
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
         behind = self._plans_behind(history, pairs)
-        coming = max(d // 2 + 2, int(plans.GROWTH * np.isin(pairs.stage, list(behind)).sum()))
+        coming = max(d // 2 + 2, int(plans.GROWTH * len(pairs.of_stages(behind).odd)))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = avoiding_failures(plan, history, self._box, self._log.cliff(history))
         if (probes := pairs.probes) < plans.fewest_pairs(d):
             return plan
-        bowl = plans.fit(pairs, behind, plan, self._box, self._live)
+        bowl = plans.fit(pairs, behind, plan, self._box, self._haste(history))
         farthest = self._limiter.farthest(plan.estimate)
         before, plan = plan.estimate, plans.moved(plan, bowl, farthest)
         horizon = max((self._setting.budget or 0) / self._results_a_pair, len(pairs.odd) + coming)
@@ -235,9 +247,19 @@ class Convex:
             return plans.capped(plan, scale, narrowing=1)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
+        if self._changed_parameters(history, pairs):  # only new probes can show what that did
+            fresh = pairs.of_stages(behind)
+            if (probes := fresh.probes) < plans.enough_pairs(d):
+                return replace(plan, rest=plans.REST)
+            bowl = plans.fit(fresh, behind, plan, self._box, self._haste(history))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
         tested = bowl.judgeable and probes >= plans.enough_pairs(d)
         return plan if tested else replace(plan, rest=plans.REST)
+
+    def _changed_parameters(self, history: History, pairs: Pairs) -> bool:
+        """Whether an edit has changed how many parameters vary."""
+        memos = (history.memos[stage] for stage in np.unique(pairs.stage).tolist())
+        return any(len(memo["plan"]["estimate"]) != self._box.size for memo in memos)
 
     def _plans_behind(self, history: History, pairs: Pairs) -> dict[int, Plan]:
         """By stage, since the space was last edited."""
