@@ -91,7 +91,7 @@ def fit(pairs: Pairs, plans: dict[int, Plan], plan: Plan, box: Box, haste: float
     if len(since_edit.odd) == len(recent.odd) or since_edit.probes < enough_pairs(box.size):
         return bowl
     fresh = _bowl(since_edit, plans, plan, box, haste)
-    # Probes start wide again after an edit, and their slope may be the one that is wrong.
+    # Unless it is live, a study probes widely again after an edit, which may bias the new slope.
     wider = fresh.reach.mean() > max(1.5 * bowl.reach.mean(), FIRST_LIVE_SCALE)
     return fresh if fresh.quieter_than(bowl) or (fresh.slopes_unlike(bowl) and not wider) else bowl
 

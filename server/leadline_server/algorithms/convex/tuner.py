@@ -101,9 +101,8 @@ class Convex:
         # A live system's probes are narrow anyway. Wins and losses are too noisy for bias to tell.
         if self._live or history.noise.coarse:
             return 0
-        return haste_within(
-            max(self._setting.budget or 0, len(history.ended)) / self._results_a_pair
-        )
+        trials = max(self._setting.budget or 0, len(history.ended))
+        return haste_within(trials / self._results_a_pair)
 
     def _scouted(self, history: History, plan: Plan) -> bool:
         return self._compares_widths(history) and not self._limiter.pace(plan)
