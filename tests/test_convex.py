@@ -498,6 +498,17 @@ def test_after_an_edit_the_others_suit_the_value_that_is_left(one_api, edit, no_
     assert point(study)[:2] == pytest.approx([0.6, -0.2], abs=0.06)
 
 
+def test_a_live_study_notices_that_a_pin_has_moved_the_optimum(one_api):
+    objective = noisy(lambda x, y, n: bowl(x + 0.6 * n, y) + n**2 / 8)
+    algorithm = {"name": "convex", "goal": "regret"}
+    for seed in range(2):
+        study = one_api.study(PLANE | {"n": UNIT}, algorithm=algorithm, budget=900, seed=seed)
+        study.run(objective, rounds=10, count=40)
+        study.call("PATCH", body={"space": PLANE | {"n": leadline.Float(1, 1)}})
+        study.run(objective, rounds=10, count=40)
+        assert point(study)[0] == pytest.approx(-0.3, abs=0.15)
+
+
 def test_a_harmless_edit_keeps_what_was_learned(one_api):
     study, objective = one_api.study(PLANE, algorithm="convex", seed=0), noisy(bowl)
 

@@ -22,6 +22,7 @@ FIRST_LIVE_SCALE, LIVE_SCALE = 0.15, 0.5
 FAR_WIDER = 2.5
 EASING = 1.05  # of the ceiling in a stage: probes may have misled only while far from the optimum
 REST = 0.05  # the share of pairs at the estimate, which measure its value
+CHECKING_REST = 0.7
 SMALLEST_SCALE = 1e-4
 BENT_STEP = 0.15  # off a quadratic, wide probes can give far too low an H, and so a wild step
 MEAN_SQUARE = 0.9  # of a probe's coordinates, as a share of its scale's
@@ -213,3 +214,9 @@ def frugal(plan: Plan, before: Array, bowl: Bowl, widest: Array, ahead: float, c
     worthwhile = 1.15 * math.sqrt(ahead * crudeness / cost) - crudeness / error
     share = max(worthwhile / coming, 0.2 * max(error, bowl.unexplored_gain(plan.estimate)) / cost)
     return replace(plan, scale=scale, rest=float(np.clip(1 - share, REST, 0.995)))
+
+
+def checking(plan: Plan, done: int, ahead: float) -> Plan:
+    """A live plan that probes enough to notice if an edit has moved the optimum."""
+    wanted = min(3 * enough_pairs(len(plan.estimate)), ahead / 10)
+    return replace(plan, rest=min(plan.rest, CHECKING_REST)) if done + 1 < wanted else plan

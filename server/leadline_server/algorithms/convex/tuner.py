@@ -246,12 +246,9 @@ class Convex:
             return plans.capped(plan, scale, narrowing=1)
         plan = replace(plan, scale=min(scale, plans.LIVE_SCALE))
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
-        if self._changed_parameters(history, pairs):  # only new probes can show what that did
-            fresh = pairs.of_stages(behind)
-            if (probes := fresh.probes) < plans.enough_pairs(d):
-                return replace(plan, rest=plans.REST)
-            bowl = plans.fit(fresh, behind, plan, self._box, self._haste(history))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
+        if self._changed_parameters(history, pairs):
+            plan = plans.checking(plan, pairs.of_stages(behind).probes, ahead)
         tested = bowl.judgeable and probes >= plans.enough_pairs(d)
         return plan if tested else replace(plan, rest=plans.REST)
 
