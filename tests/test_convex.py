@@ -455,13 +455,13 @@ def test_the_gain_allows_for_a_bend_too_faint_to_prove(one_api):
         return bowl(x, y) + 0.3 * bowl(x, y) ** 2
 
     objective, baseline, held = noisy(truth, 0.5), {"x": -0.2, "y": 0.2}, []
-    for seed in range(4):
+    for seed in range(6):
         study = one_api.study(PLANE, algorithm="convex", baseline=baseline, seed=seed)
         study.run(objective, rounds=12, count=50)
         if gain := (best := study.best())["gain"]:
             low, high = gain["interval"]
             held.append(low < truth(**baseline) - truth(**best["recommended"]["params"]) < high)
-    assert len(held) >= 2
+    assert len(held) >= 3
     assert all(held)
 
 
@@ -482,6 +482,7 @@ def test_pinning_a_parameter_to_a_worse_value_is_no_gain_over_the_baseline(one_a
     assert study.best()["gain"]["over"] == "baseline"
     study.call("PATCH", body={"space": space | {"n": leadline.Int(2, 2)}})
     assert study.best()["recommended"]["interval"] is None
+    assert study.best()["recommended"]["param_intervals"] is None
     study.run(objective, rounds=4, count=10)
     assert study.best()["recommended"]["value"] == pytest.approx(1, abs=0.2)
     study.run(objective, rounds=4, count=40)

@@ -129,13 +129,14 @@ class Convex:
         timidity = 1.5 if bowl.proven_bias or bowl.bent else 1
         moved = plans.moved(plan, bowl, self._limiter.farthest(plan.estimate), timidity)
         since_edit = np.isin(pairs.stage, list(behind))
+        fresh = pairs.rows(since_edit)
         if self._compares_widths(history):
-            moved = self._refinement.of(moved, pairs.rows(since_edit), bowl)
+            moved = self._refinement.of(moved, fresh, bowl)
         moved = plans.on_levels(moved, bowl, self._box)
         advice = answer(self._box, pairs, since_edit, bowl, moved, self._baseline(history))
-        if self._changed_parameters(history, pairs):
-            checked = pairs.rows(since_edit).probes >= plans.enough_pairs(self._box.size)
-            return advice if checked else replace(advice, bounds=None, gain=None)
+        unchecked = fresh.probes < plans.enough_pairs(self._box.size)
+        if unchecked and self._changed_parameters(history, pairs):
+            return replace(advice, bounds=None, gain=None)
         return advice
 
     def _baseline(self, history: History) -> Baseline | None:
@@ -228,7 +229,8 @@ class Convex:
     def _next_plan(self, history: History, plan: Plan) -> Plan:
         pairs, d = self._log.pairs(history), self._box.size
         behind = self._plans_behind(history, pairs)
-        coming = max(d // 2 + 2, int(plans.GROWTH * len(pairs.of_stages(behind).odd)))
+        fresh = pairs.of_stages(behind)
+        coming = max(d // 2 + 2, int(plans.GROWTH * len(fresh.odd)))
         plan = replace(plan, until=len(history.ended) + coming * self._results_a_pair)
         plan = avoiding_failures(plan, history, self._box, self._log.cliff(history))
         if (probes := pairs.probes) < plans.fewest_pairs(d):
@@ -248,7 +250,7 @@ class Convex:
         ahead = min(horizon - len(pairs.odd), 20 * len(pairs.odd))
         plan = plans.frugal(plan, before, bowl, farthest, ahead, coming)
         if self._changed_parameters(history, pairs):
-            plan = plans.checking(plan, pairs.of_stages(behind).probes, ahead)
+            plan = plans.checking(plan, fresh.probes, ahead)
         tested = bowl.judgeable and probes >= plans.enough_pairs(d)
         return plan if tested else replace(plan, rest=plans.REST)
 
